@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import run_parts, timed
 from teamwire import workbench
 from teamwire.coordinator.tasks import InlineTasks
-from teamwire.workbench import scenario_trials as trials
+from teamwire.workbench.scenarios import trials
 
 SEEDS = range(30)
 

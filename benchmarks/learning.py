@@ -130,8 +130,8 @@ def small() -> None:
 
 def accuracy() -> None:
     """The shipped model on 400 fresh configurations with perfect links, 20 runs each."""
-    from teamwire.workbench import team_runs
-    from teamwire.workbench.teamwork_methods import scores_by_group
+    from teamwire.workbench.models import team_runs
+    from teamwire.workbench.papers.teamwork.methods import scores_by_group
 
     file = KEPT / "fresh.npz"
     if not file.exists():
@@ -146,8 +146,9 @@ def accuracy() -> None:
 
 def methods() -> None:
     """Each method on the same 36,000 rows and CPU time."""
-    from teamwire.workbench import rivals, shipped_model
-    from teamwire.workbench.team_runs import OUTPUTS
+    from teamwire.workbench import shipped_model
+    from teamwire.workbench.models.team_runs import OUTPUTS
+    from teamwire.workbench.papers.teamwork import rivals
 
     training = shipped_model.training_runs(KEPT, InlineTasks(), 36_000 // shipped_model.PART_RUNS)
     test, entries = shipped_model.held_out_runs(KEPT, InlineTasks()), []

@@ -11,8 +11,8 @@ import numpy as np
 from teamwire.coordinator.batch import run_batch
 from teamwire.learning import Unreachable
 from teamwire.workbench import configure
-from teamwire.workbench.model_training import OPERATOR_INPUTS
-from teamwire.workbench.team_runs import TEAM, Setting, uniform_settings
+from teamwire.workbench.models.team_runs import TEAM, Setting, uniform_settings
+from teamwire.workbench.models.training import OPERATOR_INPUTS
 
 WORLDS = 50
 SEEDS = 30

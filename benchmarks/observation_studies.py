@@ -13,7 +13,7 @@ import pandas as pd
 
 from teamwire.coordinator import open_results, statistics
 from teamwire.workbench import sweep
-from teamwire.workbench.figures import line_style, panels, save_figure
+from teamwire.workbench.figures.style import line_style, panels, save_figure
 
 ROOT = Path(__file__).parents[1]
 FLAWS = {"latency": "Latency (steps)", "loss": "Loss (%)", "bandwidth": "Bandwidth (bytes/step)"}

@@ -9,7 +9,7 @@ from ..workbench import missions
 from .display import cell, note, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
-    from ..workbench.director import Segment
+    from ..workbench.scenarios.director import Segment
 
 SEGMENTS_A_TABLE = 4
 _EVENTS = cyclopts.Group("Events", sort_key=-1)

@@ -13,8 +13,8 @@ from ..coordinator.result import Result
 from .simulations import find_simulation
 
 if TYPE_CHECKING:
-    from .models import ModelLike
-    from .scenarios import ScenarioLike
+    from .models.questions import ModelLike
+    from .scenarios.reading import ScenarioLike
 
 
 def run(
@@ -37,14 +37,14 @@ def run(
         raise InputError("Give `change` or `changes`, not both.")
     changes = _parse_changes([change] if isinstance(change, str) else change) if change else changes
     if plot is not None:
-        from .figures import figure_path
+        from .figures.style import figure_path
 
         picture = figure_path(plot, "plot").resolve()
         for other in ("record", "trace"):
             if options.get(other) and Path(options[other]).resolve() == picture:
                 raise InputError(f"`plot` and `{other}` name the same file. Give each its own.")
     if scenario is not None:
-        from .director import start_scenario
+        from .scenarios.director import start_scenario
 
         director = start_scenario(scenario, simulation, model=model, changes=changes, **options)
         with director.mission as mission:
@@ -72,10 +72,10 @@ def _parse_changes(texts: Sequence[str]) -> Changes:
 
 def _save_picture(result: Result, path: PathLike) -> None:
     if hasattr(result, "segments"):
-        from .scenario_figure import plot_scenario
+        from .figures.scenario import plot_scenario
 
         plot_scenario(result, path)
     else:
-        from .mission_figure import plot_mission
+        from .figures.mission import plot_mission
 
         plot_mission(result, path)

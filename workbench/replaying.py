@@ -82,7 +82,7 @@ def replay(
             recording, _rebuild(recording, simulation, set or {}), where, progress
         )
     if picture:
-        from .animation import animate
+        from .figures.animation import animate
 
         animate(recording, picture, frames, progress)
     return Replay(recording, verification, picture)

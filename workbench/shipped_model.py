@@ -22,10 +22,10 @@ from ..coordinator.tasks import InlineTasks, open_tasks
 from ..learning.model import Model
 from ..learning.scoring import score, with_stretched_bands
 from ..learning.training import fit, read_runs
-from . import team_runs
-from .model_training import OPERATOR_INPUTS
-from .models import SHIPPED_MODEL
-from .team_runs import OUTPUTS, PAPER_INPUTS, Columns, Setting
+from .models import team_runs
+from .models.questions import SHIPPED_MODEL
+from .models.team_runs import OUTPUTS, PAPER_INPUTS, Columns, Setting
+from .models.training import OPERATOR_INPUTS
 
 INPUTS = [*PAPER_INPUTS, "loss"]
 MAX_LOSS = 30

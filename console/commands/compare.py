@@ -47,7 +47,7 @@ def compare(
 
     Example: teamwire compare planners --by planner --baseline kmeans --format markdown
     """
-    from ...workbench import comparison
+    from ...workbench.studies import comparison
 
     result = comparison.compare(
         folder,

@@ -9,7 +9,7 @@ from ...coordinator.errors import RunError
 from ...coordinator.ray_session import Where
 from ...learning.model import Model
 from ...learning.proposal import Proposal, Unreachable
-from ...workbench import models
+from ...workbench.models import questions
 from ..display import cell, print_json, print_table
 from ..options import JsonFlag, assignments, with_options
 from .predict import (
@@ -91,10 +91,10 @@ def configure(
 
     Example: teamwire configure --maximize reward --require "messages_per_agent<=100" --verify 30
     """
-    loaded = models.load_model(model)
+    loaded = questions.load_model(model)
     note_weaknesses(loaded)
     try:
-        proposal = models.configure(
+        proposal = questions.configure(
             loaded,
             maximize=maximize,
             minimize=minimize,

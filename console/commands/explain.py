@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ...workbench import models
+from ...workbench.models import questions
 from ..display import cell, print_json, print_table
 from ..options import JsonFlag, assignments
 from .predict import ExtrapolateFlag, ModelOption, SetOption, note_weaknesses
@@ -30,9 +30,11 @@ def explain(
 
     Example: teamwire explain --set members=300 --plot influence.png
     """
-    loaded = models.load_model(model)
+    loaded = questions.load_model(model)
     note_weaknesses(loaded)
-    explanation = models.explain(loaded, set=assignments(set), extrapolate=extrapolate, plot=plot)
+    explanation = questions.explain(
+        loaded, set=assignments(set), extrapolate=extrapolate, plot=plot
+    )
     if json:
         print_json(explanation.to_json())
         return

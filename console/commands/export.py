@@ -21,7 +21,7 @@ def export(
 
     Example: teamwire export planners --out planners.csv
     """
-    from ...workbench import exporting
+    from ...workbench.studies import exporting
 
     file, rows = exporting.export(folder, out)
     if json:

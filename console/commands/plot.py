@@ -34,7 +34,7 @@ def plot(
 
     Example: teamwire plot planners --x bytes --y mean_observed --by planner --out cost.pdf
     """
-    from ...workbench import plotting
+    from ...workbench.studies import plotting
 
     out = out or Path(f"{folder.resolve()}.png")
     drawn = plotting.plot(folder, out, x=x, y=y, by=by, set=assignments(set))

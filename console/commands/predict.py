@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from ...learning.model import Band, Model
 from ...learning.proposal import bands_json
-from ...workbench import models
+from ...workbench.models import questions
 from ..display import note, print_json, print_table
 from ..options import JsonFlag, assignments
 
@@ -46,9 +46,9 @@ def predict(
 
     Example: teamwire predict --set members=300 --set ttl=4
     """
-    loaded, values = models.load_model(model), assignments(set)
+    loaded, values = questions.load_model(model), assignments(set)
     note_weaknesses(loaded)
-    predicted = models.predict(loaded, set=values, table=table, out=out, extrapolate=extrapolate)
+    predicted = questions.predict(loaded, set=values, table=table, out=out, extrapolate=extrapolate)
     if table is not None:
         _show_table(loaded, predicted, out, json)
         return

@@ -28,7 +28,7 @@ def reproduce(
 
     Example: teamwire reproduce observation --out luke
     """
-    from ...workbench import reproduction
+    from ...workbench.papers import reproduction
 
     with progress_bar("Reproducing", "runs") as progress:
         result = reproduction.reproduce(paper, out, quick=quick, progress=progress, **where)

@@ -26,10 +26,10 @@ def sweep(
 
     Example: teamwire sweep examples/planners.toml --out planners
     """
-    from ...workbench import studies
+    from ...workbench.studies import sweeping
 
     with progress_bar("Sweep", "runs") as progress:
-        summary = studies.sweep(study, out, dry_run=dry_run, progress=progress, **where)
+        summary = sweeping.sweep(study, out, dry_run=dry_run, progress=progress, **where)
     if json:
         print_json(summary._asdict() | {"folder": out and str(out)})
     else:

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from ...coordinator.ray_session import Where
 from ...learning.model import Model
 from ...learning.training import Interrupted, TrainingOptions
-from ...workbench import model_training
+from ...workbench.models import training
 from ..display import note, print_json, print_table, progress_bar
 from ..options import JsonFlag, with_options
 
@@ -67,7 +67,7 @@ def train(
     """
     try:
         with progress_bar("Training", "generations") as progress:
-            trained = model_training.train(
+            trained = training.train(
                 data,
                 out,
                 inputs=inputs,

@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 from ...coordinator.contract import Simulation
-from ...workbench.director import Director
-from ...workbench.scenarios import Scenario
+from ...workbench.scenarios.director import Director
+from ...workbench.scenarios.reading import Scenario
 from .draft import Draft
 from .runner import Runner
 

@@ -9,9 +9,9 @@ from nicegui import ui
 
 from ...learning.model import Model
 from ...learning.proposal import Option, Proposal, Unreachable
-from ...workbench.director import Autopilot
-from ...workbench.models import configure
-from ...workbench.orders import known_inputs
+from ...workbench.models.questions import configure
+from ...workbench.scenarios.director import Autopilot
+from ...workbench.scenarios.orders import known_inputs
 from . import words
 from .feed import Cell, Table, Tradeoff
 from .forecasts import explained, output_label

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from ...coordinator.errors import InputError
 from ...learning.model import Band, Model
-from ...workbench.held_inputs import NotLearned
-from ...workbench.orders import known_inputs
+from ...workbench.models.held_inputs import NotLearned
+from ...workbench.scenarios.orders import known_inputs
 from . import words
 
 

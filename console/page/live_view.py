@@ -12,7 +12,7 @@ from nicegui import ui
 from ...coordinator.mission import Mission
 from ...coordinator.recorder import save_recording
 from ...coordinator.recording import Event, Recording, open_recording
-from ...workbench.scenarios import scenario_names
+from ...workbench.scenarios.reading import scenario_names
 from . import words
 from .desk import Desk
 from .feed import Command, Readout

@@ -18,9 +18,9 @@ from ...coordinator.recording import Recording
 from ...coordinator.run_options import RunOptions
 from ...coordinator.toml_files import keyed
 from ...teamsim.simulation import TeamSim
-from ...workbench.models import load_model
-from ...workbench.scenarios import Scenario, load_scenario
-from ...workbench.script import rehearse
+from ...workbench.models.questions import load_model
+from ...workbench.scenarios.reading import Scenario, load_scenario
+from ...workbench.scenarios.script import rehearse
 from .desk import Desk, ObservationDesk
 from .folder import Folder
 

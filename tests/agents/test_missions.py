@@ -10,8 +10,8 @@ from teamwire.agents import Observation, ObservationConfig, observe, start
 from teamwire.agents.planners import BUILT_IN
 from teamwire.coordinator import InputError
 from teamwire.coordinator.batch import run_batch
-from teamwire.workbench.figures import save_figure
-from teamwire.workbench.observation_figure import draw_observation
+from teamwire.workbench.figures.observation import draw_observation
+from teamwire.workbench.figures.style import save_figure
 
 BAD_LINKS = {"latency": 3, "jitter": 14, "loss": 20, "bandwidth": 700, "radio_range": 90}
 

@@ -4,15 +4,16 @@ import pytest
 
 from teamwire import teamsim
 from teamwire.coordinator.tasks import InlineTasks
-from teamwire.workbench import Autopilot, load_model, predict, run, scenario_trials
-from teamwire.workbench.belief import CHECK_STEPS, Belief
-from teamwire.workbench.pilot import URGENT_REST
+from teamwire.workbench import Autopilot, load_model, predict, run
+from teamwire.workbench.scenarios import trials
+from teamwire.workbench.scenarios.belief import CHECK_STEPS, Belief
+from teamwire.workbench.scenarios.pilot import URGENT_REST
 
 BUDGET = {"maximize": "reward", "require": "messages_per_agent<=100"}
 
 
 def test_it_breaks_a_budget_in_at_most_half_as_many_steps_as_a_fixed_configuration():
-    _, arms = scenario_trials.fly("drift-clearing", range(2), InlineTasks())
+    _, arms = trials.fly("drift-clearing", range(2), InlineTasks())
     piloted, fixed, cautious = arms.values()
     assert 2 * piloted.over_budget <= fixed.over_budget > 300
     assert piloted.reward > cautious.reward

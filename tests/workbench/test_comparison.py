@@ -8,7 +8,8 @@ from scipy import stats
 from teamwire.coordinator import open_results
 from teamwire.coordinator.errors import InputError
 from teamwire.coordinator.grouping import Observations, Runs
-from teamwire.workbench import compare, comparison, sweep
+from teamwire.workbench import compare, sweep
+from teamwire.workbench.studies import comparison
 from tests.dice import study
 
 NASTY = r"a|b_$1 & \x <i>"

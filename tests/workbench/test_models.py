@@ -20,8 +20,8 @@ from teamwire.workbench import (
     sweep,
     train,
 )
-from teamwire.workbench.studies import read_design
-from teamwire.workbench.team_runs import TEAM
+from teamwire.workbench.models.team_runs import TEAM
+from teamwire.workbench.studies.sweeping import read_design
 from tests.learning.factory import QUICK, as_csv, factory_runs
 
 FAST = "--backend inline --generations 2 --hidden 8,8,8"

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from teamwire.workbench import reproduce
-from teamwire.workbench.observation_claims import judged
-from teamwire.workbench.observation_evidence import better
-from teamwire.workbench.report import Cell, Report
+from teamwire.workbench.papers.observation.claims import judged
+from teamwire.workbench.papers.observation.evidence import better
+from teamwire.workbench.papers.report import Cell, Report
 
 
 @pytest.fixture(scope="module")

@@ -12,16 +12,15 @@ from teamwire.coordinator.ray_session import Where, connect
 from teamwire.coordinator.tasks import InlineTasks
 from teamwire.workbench import (
     configure,
-    director,
     load_scenario,
     predict,
     replay,
     run,
-    scenario_trials,
     start_scenario,
     sweep,
     train,
 )
+from teamwire.workbench.scenarios import director, trials
 
 INLINE = {"backend": "inline"}
 TEXT = """
@@ -288,18 +287,18 @@ def test_no_nonsense_escapes_as_another_error():
 
 
 def test_ten_scenarios_ship_and_each_request_changes_something():
-    names = scenario_trials.shipped(drifting=False)
+    names = trials.shipped(drifting=False)
     assert len(names) == 10
     for name in names:
-        (only,) = scenario_trials.run_seeds(name, [0], InlineTasks())
+        (only,) = trials.run_seeds(name, [0], InlineTasks())
         requests = [segment for segment in only.segments if segment.goal]
         assert len(only.series["reward"]) == 250 and requests, name
         assert all(each.changes and each.settled and each.predicted for each in requests), name
 
 
 def test_a_predicted_change_is_judged_by_the_seeds_mean():
-    runs = scenario_trials.run_seeds("cut-messages", range(3), InlineTasks())
-    _, cut = scenario_trials.reconfigurations(runs)
+    runs = trials.run_seeds("cut-messages", range(3), InlineTasks())
+    _, cut = trials.reconfigurations(runs)
     before, after = (
         sum(each.series["messages_per_agent"][step] for each in runs) / 3 for step in (149, 249)
     )

@@ -8,7 +8,7 @@ from teamwire.coordinator.batch import run_batch
 from teamwire.coordinator.tasks import InlineTasks
 from teamwire.learning import Model
 from teamwire.workbench import configure, load_model, predict, shipped_model
-from teamwire.workbench.team_runs import DECLARED, PAPER_INPUTS, TEAM
+from teamwire.workbench.models.team_runs import DECLARED, PAPER_INPUTS, TEAM
 
 REBUILD = "Rebuild it: python -m teamwire.workbench.shipped_model FOLDER"
 

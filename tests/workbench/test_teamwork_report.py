@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from teamwire.workbench import rivals, teamwork_figures, teamwork_report
-from teamwire.workbench.teamwork_lab import QUICK
-from teamwire.workbench.teamwork_methods import _verdict
+from teamwire.workbench.papers.teamwork import figures, rivals, sections
+from teamwire.workbench.papers.teamwork.lab import QUICK
+from teamwire.workbench.papers.teamwork.methods import _verdict
 
 TINY = QUICK._replace(
     grid_members=(10, 20),
@@ -18,9 +18,9 @@ TINY = QUICK._replace(
 
 
 def test_the_report_has_every_section(tmp_path, monkeypatch):
-    monkeypatch.setattr(teamwork_report, "QUICK", TINY)
+    monkeypatch.setattr(sections, "QUICK", TINY)
     steps = []
-    report, summary = teamwork_report.reproduce_teamwork(
+    report, summary = sections.reproduce_teamwork(
         tmp_path / "out", quick=True, progress=lambda *step: steps.append(step), backend="inline"
     )
     page = report.read_text()
@@ -36,8 +36,8 @@ def test_a_ttl_pays_until_it_earns_nearly_the_best():
     worlds = np.random.default_rng(0).normal(0, 5, 30)
     wobble = np.resize([0.5, -0.5], 30)
     reward = np.array([worlds + 10, worlds + 20, worlds + 25, worlds + 25.5 + wobble])
-    assert teamwork_figures._last_paying_step(reward) == 2
-    assert teamwork_figures._last_paying_step(reward[::-1]) == 0
+    assert figures._last_paying_step(reward) == 2
+    assert figures._last_paying_step(reward[::-1]) == 0
 
 
 @pytest.mark.parametrize(

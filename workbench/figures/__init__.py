@@ -1,0 +1,1 @@
+"""Pictures of missions, scenarios and models, in one style."""

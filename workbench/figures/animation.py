@@ -1,0 +1,180 @@
+"""Makes a GIF of a recording: its measures as they unfold, and the field if it has one."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import EllipseCollection, LineCollection, PatchCollection
+from matplotlib.patches import Rectangle
+from PIL import Image
+
+from ...coordinator.errors import InputError
+from ...coordinator.files import replacing
+from ...coordinator.recording import Recording
+from .style import COLOURS, panels
+
+DOTS_AN_INCH, COLOUR_COUNT = 90, 127
+FRAME_MS, LAST_FRAME_MS = 80, 2000
+MOST_POINTS, MOST_MARKS, MOST_PANELS = 1000, 40, 12
+_NEARLY_WHITE = 244
+_SUBSET_COLOURS = np.array(COLOURS[:6])
+
+# Moves its artists to where they were after so many steps, and returns them.
+Mover = Callable[[int], list[Any]]
+
+
+def animate(recording: Recording, path: Path, frames: int, progress: Any = None) -> None:
+    steps = np.unique(np.linspace(0, recording.steps, frames).round().astype(int)).tolist()
+    names = list(recording.series)[:MOST_PANELS]
+    has_field = recording.header.built_in and recording.simulation == "observe"
+    count = len(names) + has_field
+    columns = min(4, max(1, count))
+    size = (4.6, 4.6) if count <= 2 else (2.7, 2.3)
+    with panels(max(1, -(-count // columns)), columns, size) as (figure, axes):
+        try:
+            movers = [_field(axes[0], recording)] if has_field else []
+            movers += [_chart(axes[has_field + at], recording, n) for at, n in enumerate(names)]
+            for spare in axes[count:]:
+                spare.axis("off")
+            movers.append(_caption(figure, recording))
+            pictures = _pictures(figure, movers, steps, progress)
+            with replacing(path) as partial:
+                durations = [FRAME_MS] * (len(steps) - 1) + [LAST_FRAME_MS]
+                next(pictures).save(
+                    partial,
+                    "GIF",
+                    save_all=True,
+                    append_images=pictures,
+                    duration=durations,
+                    loop=0,
+                )
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            raise InputError(f"{recording.path} holds what cannot be drawn: {error}") from None
+
+
+def _pictures(figure: Any, movers: list[Mover], steps: list[int], progress: Any) -> Iterator[Any]:
+    """Axes and labels are drawn once; each frame draws only what moves, over a copy of them."""
+    figure.set_dpi(DOTS_AN_INCH)
+    canvas = FigureCanvasAgg(figure)
+    for move in movers:
+        for artist in move(steps[-1]):
+            artist.set_animated(True)
+    canvas.draw()
+    background = canvas.copy_from_bbox(figure.bbox)
+
+    def picture(step: int) -> Image.Image:
+        canvas.restore_region(background)
+        for move in movers:
+            for artist in move(step):
+                figure.draw_artist(artist)
+        return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+    # With one palette, what stands still keeps its pixels, and the file stores only differences.
+    palette = picture(steps[-1]).quantize(COLOUR_COUNT, Image.Quantize.MAXCOVERAGE)
+    entries = np.array(palette.getpalette(), np.uint8).reshape(-1, 3)
+    entries[entries.min(axis=1) > _NEARLY_WHITE] = 255  # Pillow would tint the background with them
+    palette.putpalette(entries.tobytes())
+    for done, step in enumerate(steps, 1):
+        yield picture(step).quantize(palette=palette, dither=Image.Dither.NONE)
+        if progress:
+            progress(done, len(steps), "drawing")
+
+
+def _moments(recording: Recording) -> list[tuple[int, str]]:
+    """The events; where none were named, the changes."""
+    if recording.events:
+        return sorted((event.step, event.label) for event in recording.events)
+    return [
+        (step, ", ".join(f"{name}={value}" for name, value in changes.items()))
+        for step, changes in sorted(recording.changes.items())
+    ]
+
+
+def _caption(figure: Any, recording: Recording) -> Mover:
+    moments, width = _moments(recording), int(figure.get_figwidth() * 11)
+    figure.get_layout_engine().set(rect=(0, 0, 1, 1 - 0.35 / figure.get_figheight()))
+    text = figure.text(0.01, 1 - 0.1 / figure.get_figheight(), "", va="top", fontsize=11)
+
+    def move(step: int) -> list[Any]:
+        words = f"Step {step:,} of {recording.steps:,}" + " (cut off)" * (not recording.complete)
+        for _, label in [moment for moment in moments if moment[0] <= step][-1:]:
+            words += f": {label}"
+        text.set_text(textwrap.shorten(words, width, placeholder=" ..."))
+        return [text]
+
+    return move
+
+
+def _chart(axis: Any, recording: Recording, name: str) -> Mover:
+    values, (label, unit, low, *_) = recording.series[name], recording.measures[name]
+    starts = np.arange(0, len(values), len(values) // MOST_POINTS + 1)
+    means = np.add.reduceat(values, starts, dtype=float) / np.diff(starts, append=len(values))
+    (line,) = axis.plot(starts, means, color=COLOURS[0], linewidth=1.2)
+    events = sorted(recording.events, key=lambda event: event.step)
+    stops = [*(event.step for event in events[1:]), recording.steps]
+    forecasts = [
+        (event.step, stop, event.predicted[name][0])
+        for event, stop in zip(events, stops, strict=False)
+        if name in event.predicted
+    ]
+    axis.update_datalim([(0, mean) for _, _, mean in forecasts] or [(0, means[0])])
+    axis.autoscale_view()
+    axis.set(title=label, xlabel="Step", ylabel=unit, xlim=(0, recording.steps))
+    axis.set_ylim(low, axis.get_ylim()[1] + 0.05 * abs(axis.get_ylim()[1]))
+    axis.grid(False, axis="x")
+    marked = [step for step, _ in _moments(recording)][:MOST_MARKS]
+    marks = LineCollection([], colors="0.6", linewidths=0.7, transform=axis.get_xaxis_transform())
+    predicted = LineCollection([], colors=COLOURS[1], linestyles=":", linewidths=1.6)
+    for collection in (marks, predicted):
+        axis.add_collection(collection, autolim=False)
+    if forecasts and axis is axis.figure.axes[0]:
+        axis.legend([line, predicted], ["Measured", "Predicted"], loc="lower right")
+
+    def move(step: int) -> list[Any]:
+        shown = np.searchsorted(starts, step)
+        line.set_data(starts[:shown], means[:shown])
+        marks.set_segments([np.array([(at, 0), (at, 1)]) for at in marked if at <= step])
+        predicted.set_segments([np.array([(a, y), (b, y)]) for a, b, y in forecasts if a <= step])
+        return [marks, predicted, line]
+
+    return move
+
+
+def _field(axis: Any, recording: Recording) -> Mover:
+    config = recording.config
+    first: Any = recording.scene(0)
+    colours = _SUBSET_COLOURS[first.subsets % len(_SUBSET_COLOURS)].tolist()
+    scale = float(np.clip((100 / (len(first.observers) + len(first.targets))) ** 0.4, 0.2, 1))
+    walls = [Rectangle((x, y), right - x, top - y) for x, y, right, top in first.obstacles]
+    axis.add_collection(PatchCollection(walls, color="#555555", linewidth=0.3))
+    ranges = EllipseCollection(
+        1, 1, 0, units="xy", offset_transform=axis.transData, color=colours, alpha=0.16, linewidth=0
+    )
+    ways = LineCollection([], colors=colours, linewidths=0.8 * scale)
+    for collection in (ranges, ways):
+        axis.add_collection(collection, autolim=False)
+    observers = axis.scatter(*first.observers.T, c=colours, marker="^", s=55 * scale**2)
+    dot = {"marker": "o", "linestyle": "none", "color": "black", "markersize": 4.5 * scale}
+    (seen,) = axis.plot([], [], **dot)
+    (missed,) = axis.plot([], [], **dot, markerfacecolor="white", markeredgewidth=0.8 * scale)
+    (steered,) = axis.plot([], [], "o", color="black", fillstyle="none", markersize=14 * scale)
+    axis.set(xlim=(0, config.width), ylim=(0, config.height), aspect="equal", xticks=[], yticks=[])
+    axis.set_title(f"Planner {config.planner}, in subsets of {config.subset_size}")
+    axis.set_xlabel("▲ observer, by subset    ● observed target    ○ missed target")
+    axis.spines[:].set_visible(True)
+
+    def move(step: int) -> list[Any]:
+        scene: Any = recording.scene(step)
+        diameter = 2 * recording.config_at(step).sensor_range
+        ranges.set(widths=diameter, heights=diameter, offsets=scene.observers)
+        ways.set_segments(list(np.stack([scene.observers, scene.destinations], axis=1)))
+        observers.set_offsets(scene.observers)
+        seen.set_data(*scene.targets[scene.observed].T)
+        missed.set_data(*scene.targets[~scene.observed].T)
+        steered.set_data(*scene.observers[scene.steered].T)
+        return [ranges, ways, seen, missed, observers, steered]
+
+    return move

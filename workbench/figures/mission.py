@@ -1,0 +1,71 @@
+"""The picture of one mission: its measures over time, and who talked to whom."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from ...coordinator.files import PathLike
+from ...coordinator.result import Result
+from .style import COLOURS, panels, save_figure
+
+MOST_POINTS = 2000  # of a series; more would not show
+
+
+def plot_mission(result: Result, path: PathLike) -> None:
+    """Save the picture of a mission as PNG, SVG or PDF."""
+    if result.simulation.name == "observe":
+        from .observation import draw_observation
+
+        figure = draw_observation(result)
+    else:
+        figure = draw_measures(result)
+    save_figure(figure, path)
+
+
+def draw_measures(result: Result) -> Figure:
+    measures, series = result.simulation.measures, result.world.series(0, result.steps)
+    shown = np.arange(0, result.steps, -(-result.steps // MOST_POINTS))
+    with panels(-(-(len(series) + 2) // 3), 3, size=(4.0, 2.9)) as (figure, axes):
+        for axis, (name, values) in zip(axes, series.items(), strict=False):
+            axis.plot(shown, values[0, shown], color=COLOURS[0], marker="o" * (len(shown) == 1))
+            for step in result.changes:
+                axis.axvline(step, color="0.5", linestyle=":", linewidth=1)
+            label, unit, low, *_ = measures[name]
+            axis.set(title=label, xlabel="Step", ylabel=unit)
+            axis.set_ylim(bottom=low)
+        _draw_kinds(axes[len(series)], result)
+        _draw_pairs(axes[len(series) + 1], result)
+        for unused in axes[len(series) + 2 :]:
+            unused.remove()
+        traffic = result.traffic
+        figure.suptitle(
+            f"{result.simulation.agents:,} agents, seed {result.config.seed}: "
+            f"{traffic.messages:,} messages, {traffic.bytes:,} bytes"
+        )
+    return figure
+
+
+def _draw_kinds(axis: Any, result: Result) -> None:
+    kinds = result.traffic.by_kind
+    axis.barh(list(kinds), [kind["bytes"] / 1000 for kind in kinds.values()], color=COLOURS[0])
+    axis.set(title="Traffic by kind", xlabel="kB")
+    axis.invert_yaxis()
+    axis.grid(False, axis="y")
+
+
+def _draw_pairs(axis: Any, result: Result) -> None:
+    pairs, group = result.ledger.pairs, 2**result.ledger.pair_shift
+    edge = len(pairs) * group - 0.5
+    image = axis.imshow(
+        np.ma.masked_equal(pairs, 0),
+        norm=LogNorm(max(1, pairs[pairs > 0].min(initial=pairs.max())), max(2, pairs.max())),
+        cmap="viridis_r",
+        extent=(-0.5, edge, edge, -0.5),
+        interpolation="nearest",
+    )
+    axis.set(title="Who talked to whom", xlabel="Receiver", ylabel="Sender")
+    axis.grid(False)
+    unit = "bytes" if group == 1 else f"bytes, in groups of {group} agents"
+    axis.figure.colorbar(image, label=unit, format="{x:,.0f}").minorticks_off()

@@ -1,0 +1,1 @@
+"""Training a model on runs, and asking it questions."""

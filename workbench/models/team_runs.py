@@ -1,0 +1,103 @@
+"""TeamSim runs at random configurations, as the shipped model and the paper's report need them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...coordinator.batch import run_batch
+from ...coordinator.parameters import Parameter
+from ...coordinator.tasks import InlineTasks
+from ...learning.dataset import Hint
+from ...learning.model import Origin
+from ..simulations import find_simulation
+from .training import OPERATOR_INPUTS, TRAFFIC_OUTPUT, input_hint
+
+TEAM = find_simulation("team")
+DECLARED: dict[str, Parameter] = TEAM.Config.parameters()
+PAPER_INPUTS = [
+    *("members", "templates", "roles_per_member", "preconditions", "preconditions_per_plan"),
+    *("roles_per_plan", "template_policy", "capability_types", "percent_capable"),
+    *("precondition_rate", "detection_rate", "density", *OPERATOR_INPUTS),
+]
+PAPER_OUTPUTS = list(TEAM.measures)
+OUTPUTS = [*PAPER_OUTPUTS, TRAFFIC_OUTPUT]
+SMALL_TEAM = 50  # the paper's model fitted poorly below this many members
+RUNS_A_TASK = 50
+
+Columns = dict[str, np.ndarray]
+Setting = dict[str, Any]
+
+
+def setting_at(shares: Sequence[float]) -> Setting:
+    """The paper's 16 inputs, each at its share of the range that studies sample."""
+    setting = {}
+    for name, share in zip(PAPER_INPUTS, shares, strict=True):
+        declared = DECLARED[name]
+        span: Any = declared.sample
+        levels = span if declared.choices else None
+        if declared.kind is int:
+            levels = range(span[0], span[1] + 1)
+        if levels:
+            setting[name] = levels[min(int(share * len(levels)), len(levels) - 1)]
+        else:
+            setting[name] = float(span[0] + share * (span[1] - span[0]))
+    return setting
+
+
+def uniform_settings(count: int, generator: np.random.Generator) -> list[Setting]:
+    return [setting_at(row.tolist()) for row in generator.random((count, len(PAPER_INPUTS)))]
+
+
+def simulate_settings(
+    settings: Sequence[Setting],
+    runs: int,
+    first_seed: int,
+    tasks: InlineTasks,
+    progress: Callable[[int], None] | None = None,
+) -> Columns:
+    """`runs` rows for each setting, in order, each with a seed of its own.
+
+    `progress` is told how many runs are done.
+    """
+    size = max(1, RUNS_A_TASK // runs)
+    calls = [
+        (settings[start : start + size], runs, first_seed + start * runs)
+        for start in range(0, len(settings), size)
+    ]
+    parts = {}
+    for position, part in tasks.stream(_simulate, calls):
+        parts[position] = part
+        if progress:
+            progress(min(len(parts) * size, len(settings)) * runs)
+    return joined(parts[position] for position in sorted(parts))
+
+
+def _simulate(settings: Sequence[Setting], runs: int, first_seed: int) -> Columns:
+    rows = []
+    for setting in settings:
+        seeds = range(first_seed + len(rows), first_seed + len(rows) + runs)
+        rows += run_batch(TEAM, TEAM.Config.parse(setting), seeds)
+    names = [*PAPER_INPUTS, "loss", "seed", *OUTPUTS]
+    return {name: np.array([row[name] for row in rows]) for name in names}
+
+
+def joined(parts: Iterable[Columns]) -> Columns:
+    parts = list(parts)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def chosen(columns: Columns, rows: Any) -> Columns:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def team_hints() -> dict[str, Hint]:
+    hints = {name: input_hint(each, name in OPERATOR_INPUTS) for name, each in DECLARED.items()}
+    for name, measure in TEAM.measures.items():
+        hints[name] = Hint(low=measure.low, high=measure.high, declared=True, unit=measure.unit)
+    return hints | {TRAFFIC_OUTPUT: Hint(low=0, declared=True)}
+
+
+def team_origin(inputs: Sequence[str], fixed: Mapping[str, Any] = {}) -> Origin:
+    held = {name: each.default for name, each in DECLARED.items() if name not in (*inputs, "seed")}
+    return Origin(simulation="team", version=TEAM.version, fixed=held | dict(fixed))

@@ -1,0 +1,1 @@
+"""Luke et al.: cooperative target observation."""

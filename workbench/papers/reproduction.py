@@ -1,0 +1,26 @@
+"""The two papers' reproductions, by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...coordinator.files import PathLike
+from ...coordinator.toml_files import spelled
+
+
+def reproduce(
+    paper: str,
+    out: PathLike,
+    *,
+    quick: bool = False,
+    progress: Callable[..., None] | None = None,
+    **where: Any,
+) -> Any:
+    """Rebuild the paper "observation" or "teamwork" in the folder `out`.
+
+    The result has the path of the HTML `report`, and a `summary` of its headline figures.
+    """
+    if spelled(paper, ("observation", "teamwork"), "the papers") == "observation":
+        from .observation.sections import reproduce_observation as rebuild
+    else:
+        from .teamwork.sections import reproduce_teamwork as rebuild
+    return rebuild(out, quick=quick, progress=progress, **where)

@@ -1,0 +1,1 @@
+"""Polvichai et al.: a model of team performance."""

@@ -1,0 +1,264 @@
+"""Drives a live mission through a scenario, and sets what was predicted beside what happened."""
+
+import bisect
+import copy
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from ...coordinator import running
+from ...coordinator.changes import Changes
+from ...coordinator.contract import Simulation
+from ...coordinator.errors import InputError
+from ...coordinator.mission import Mission
+from ...coordinator.recorder import RecordedMission
+from ...coordinator.recording import Event
+from ...coordinator.result import Result
+from ...coordinator.run_options import parse_options
+from ...coordinator.toml_files import keyed
+from ...learning.goals import Texts
+from ...learning.model import Band, Model
+from ...learning.proposal import bands_json
+from ...teamsim.protocol import WINDOW
+from ..models.questions import ModelLike, load_model
+from ..simulations import BUILT_IN, find_simulation
+from .orders import expected
+from .reading import Scenario, ScenarioLike, load_scenario, parse_cue
+from .script import Script, Turn, rehearse
+
+TEAM_SETTLE = 50  # a TeamSim plan lasts this many steps, and so do the effects of a change
+
+
+class Segment(NamedTuple):
+    """The steps from one event up to the next."""
+
+    step: int
+    stop: int
+    label: str
+    changes: dict[str, Any]
+    goal: str | None  # the output that the model was asked about, if it was
+    measured: tuple[int, int]  # the steps of `actual`: from the first, up to the second
+    settled: bool  # whether those begin after the event's effects have settled
+    predicted: dict[str, Band]  # for the inputs midway through them; empty if the model cannot say
+    actual: dict[str, float]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"predicted": bands_json(self.predicted)}
+
+
+@dataclass(frozen=True)
+class ScenarioResult(Result):
+    title: str = field(default="", repr=False)
+    segments: list[Segment] = field(default_factory=list, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        segments = [segment.to_dict() for segment in self.segments]
+        return super().to_dict() | {"scenario": {"title": self.title, "segments": segments}}
+
+
+class Director:
+    """Call `advance` in place of the mission's own. People may change inputs in between.
+
+    The mission has its starting inputs already; `start_scenario` takes them from the scenario.
+    """
+
+    def __init__(self, mission: Mission, scenario: ScenarioLike, model: ModelLike = None) -> None:
+        self.mission, self.scenario = mission, load_scenario(scenario)
+        self.model = _model_for(self.scenario, mission.simulation, model)
+        self.events: list[Event] = []
+        self._turns: list[Turn] = []  # those with a label
+        self._next_step = 0  # all that comes before it has been done
+        first = min([mission.step, *(cue.step for cue in self.scenario.cues)])
+        standing = copy.copy(mission.simulation)
+        standing.config = self._configs_before([first + (first == mission.step)])[0]
+        rehearse(self.scenario, standing, self.model)
+        self._script = Script(self.scenario, mission.simulation, self.model, mission.results)
+        self._catch_up(standing.config)
+        self._act()
+
+    def advance(self, steps: int | None = None) -> None:
+        """Run this many steps, or all that remain. How they are split never changes the result."""
+        mission, last = self.mission, self.mission.simulation.config.steps
+        if steps is not None and (not hasattr(steps, "__index__") or steps < 0):
+            raise InputError(f"`steps` must be a whole number of at least 0, not {steps!r}.")
+        until = last if steps is None else min(last, mission.step + steps)
+        self._act()
+        while mission.step < until:
+            due = self._script.next_step(self._next_step)
+            mission.advance(min(until, last if due is None else due) - mission.step)
+            self._act()
+
+    def segments(self) -> list[Segment]:
+        """The mission so far, event by event."""
+        mission, settle = self.mission, self.scenario.settle
+        if settle is None:
+            settle = TEAM_SETTLE if mission.simulation.name == "team" else 0
+        turns = [turn for turn in self._turns if turn.step < mission.step]
+        if mission.step and not (turns and turns[0].step == 0):
+            turns.insert(0, Turn(0, "Start", {}, None))
+        spans = []
+        for at, turn in enumerate(turns, 1):
+            stop = turns[at].step if at < len(turns) else mission.step
+            start = turn.step + (settle if turn.step or turn.changes else 0)
+            spans.append((start if start < stop else (turn.step + stop) // 2, stop, start < stop))
+        configs = self._configs_before([(start + stop) // 2 + 1 for start, stop, _ in spans])
+        return [
+            Segment(
+                step=turn.step,
+                stop=stop,
+                label=turn.label,
+                changes={name: v for name, v in turn.changes.items() if name not in turn.drifting},
+                goal=turn.goal,
+                measured=(start, stop),
+                settled=settled,
+                predicted=(predicted := expected(self.model, config.values())),
+                actual=self._actual(start, stop, with_bytes="bytes" in predicted),
+            )
+            for turn, (start, stop, settled), config in zip(turns, spans, configs, strict=True)
+        ]
+
+    def result(self) -> ScenarioResult:
+        """The mission so far, with its segments."""
+        result = self.mission.result()
+        plain = {each.name: getattr(result, each.name) for each in fields(result)}
+        title = self.scenario.title or self.scenario.source
+        return ScenarioResult(**plain, title=title, segments=self.segments())
+
+    def _actual(self, start: int, stop: int, with_bytes: bool) -> dict[str, float]:
+        """A model predicts the bytes of a mission as long as its own runs, so these are too."""
+        simulation, actual = self.mission.simulation, self.mission.results(start, stop)
+        origin = self.model and self.model.card.origin
+        steps = origin.fixed.get("steps") if origin and origin.simulation == "team" else None
+        config = simulation.config
+        one_size = getattr(config, "routing", "random") == "random" and not config.retries
+        if with_bytes and one_size and isinstance(steps, int):
+            messages = actual["messages_per_agent"] * simulation.agents * steps / WINDOW
+            actual["bytes"] = messages * simulation.channels[0].payload.itemsize
+        return actual
+
+    def _act(self) -> None:
+        mission, due = self.mission, self._script.next_step(self._next_step)
+        if due is not None and due < mission.step:
+            raise InputError(
+                f"The mission was advanced past step {due}, where its scenario acts. Call the "
+                "director's `advance`, not the mission's."
+            )
+        if due == mission.step:
+            turn = self._script.turn(mission.step, mission.config)
+            if turn.changes:
+                mission.change(**turn.changes)
+            if (event := self._note(turn, mission.config)) and isinstance(mission, RecordedMission):
+                mission.annotate(event)
+
+    def _note(self, turn: Turn, config: Any) -> Event | None:
+        self._next_step = turn.step + 1
+        if not turn.label:
+            return None
+        self._turns.append(turn)
+        self.events.append(Event(turn.step, turn.label, {**expected(self.model, config.values())}))
+        return self.events[-1]
+
+    def _catch_up(self, config: Any) -> None:
+        """Go through the turns that a mission resumed from a checkpoint has behind it."""
+        mission = self.mission
+        while (step := self._script.next_step(self._next_step)) is not None and step < mission.step:
+            turn = self._script.turn(step, config)
+            if turn.changes != mission.changes.get(step, {}):
+                raise _another_past(step)
+            config = config.changed(turn.changes)
+            self._note(turn, config)
+        if mission.options.checkpoint and self._next_step:
+            before = self._configs_before([mission.step])[0]
+            if before.values() != config.values():
+                raise _another_past(mission.step)
+
+    def _configs_before(self, steps: list[int]) -> list[Any]:
+        """The inputs after all changes that came before each of these ascending steps."""
+        config, changes = self.mission.simulation.config, self.mission.changes
+        changed, done, configs = sorted(changes), 0, []
+        for step in steps:
+            upto = bisect.bisect_left(changed, step)
+            merged = {name: v for when in changed[done:upto] for name, v in changes[when].items()}
+            config, done = config.changed(merged) if merged else config, upto
+            configs.append(config)
+        return configs
+
+
+class Autopilot(Director):
+    """Holds a goal from the mission's present step on, however the world drifts."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        *,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        target: Texts | dict[str, float] = None,
+        require: Texts = None,
+        free: Texts = None,
+        model: ModelLike = None,
+    ) -> None:
+        goal = {"maximize": maximize, "minimize": minimize, "target": target}
+        goal |= {"require": require, "free": free}
+        event = {name: value for name, value in goal.items() if value is not None}
+        cue = parse_cue(event | {"step": mission.step, "autopilot": True})
+        super().__init__(mission, Scenario("the autopilot's goal", "Autopilot", cues=(cue,)), model)
+
+
+def start_scenario(
+    scenario: ScenarioLike,
+    simulation: Any = None,
+    *,
+    model: ModelLike = None,
+    changes: Changes | None = None,
+    **options: Any,
+) -> Director:
+    """Check a whole scenario, then start its mission. `options` override its starting inputs.
+
+    Close the director's `mission` when you are done.
+    """
+    loaded = _with_changes(load_scenario(scenario), changes or {})
+    if simulation is None and (simulation := (loaded.simulation or "team").lower()) not in BUILT_IN:
+        raise InputError(f"{loaded.source} is for {loaded.simulation}. Give it as `simulation`.")
+    kind = find_simulation(simulation)
+    if loaded.simulation and loaded.simulation.lower() != kind.name.lower():
+        raise InputError(f"{loaded.source} is a scenario for {loaded.simulation}, not {kind.name}.")
+    try:
+        inputs = keyed(loaded.start, kind.Config.parameters(), "[start]")
+        configured, run_options = parse_options(kind, inputs | options)
+    except InputError as error:
+        named = any(f"`{name}`" in str(error) for name in options)
+        raise InputError(str(error) if named else f"In {loaded.source}: {error}") from None
+    chosen = _model_for(loaded, configured, model)
+    rehearse(loaded, configured, chosen)
+    # The empty change marks a checkpoint as a scenario's, so that no plain mission resumes it.
+    mission = running.start(kind, {0: {}} if run_options.checkpoint else None, **inputs | options)
+    try:
+        return Director(mission, loaded, chosen)
+    except BaseException:
+        mission.close()
+        raise
+
+
+def _with_changes(scenario: Scenario, changes: Changes) -> Scenario:
+    cues = list(scenario.cues)
+    for step, inputs in changes.items():
+        cues.append(parse_cue({"step": step, "set": inputs}, len(cues) + 1))
+    return scenario._replace(cues=tuple(sorted(cues, key=lambda cue: cue.step)))
+
+
+def _model_for(scenario: Scenario, simulation: Simulation[Any], model: ModelLike) -> Model | None:
+    model = scenario.model if model is None else model
+    if model is None and simulation.name != "team":
+        return None
+    loaded = load_model(model)
+    origin = loaded.card.origin
+    if origin and origin.simulation in BUILT_IN and origin.simulation != simulation.name:
+        raise InputError(f"`model` was trained on {origin.simulation}, not {simulation.name}.")
+    return loaded
+
+
+def _another_past(step: int) -> InputError:
+    return InputError(
+        f"By step {step} this mission has gone another way than its scenario. Start a new "
+        "mission, or give `checkpoint` another folder."
+    )

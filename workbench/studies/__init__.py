@@ -1,0 +1,1 @@
+"""Many runs: sweeping a study, and comparing, plotting and exporting its results."""
