@@ -17,6 +17,7 @@ from .errors import InputError, RunError
 TASK_SECONDS = 1.0  # long beside a call's cost, and little to lose to a kill
 _MOST_RUNS = 2000  # in one task
 _FIRST_BATCH = 32  # runs that advance together before their cost is known
+_MOST_DEATHS = 3  # of workers that held one run and no other, before that run counts as failed
 
 
 class Share(NamedTuple):
@@ -26,6 +27,7 @@ class Share(NamedTuple):
     config: RunConfig
     replications: list[int]
     seeds: list[int]
+    deaths: int = 0
 
     def split(self, runs: int) -> tuple["Share", "Share"]:
         """Its first `runs` runs, and the rest."""
@@ -34,11 +36,22 @@ class Share(NamedTuple):
             self._replace(replications=self.replications[runs:], seeds=self.seeds[runs:]),
         )
 
+    def labelled(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Its runs' rows, each with its place in the study."""
+        for row, replication in zip(rows, self.replications, strict=True):
+            row["point"], row["replication"] = self.point, replication
+        return rows
+
+    def failed(self, cause: str) -> list[dict[str, Any]]:
+        inputs = self.config.values()
+        return self.labelled([inputs | {"seed": seed, "error": cause} for seed in self.seeds])
+
 
 class Outcome(NamedTuple):
     rows: list[dict[str, Any]]
     left_over: list[Share]
     seconds: float
+    killed: bool = False  # its worker died, perhaps because of one of the runs left over
 
 
 class Backlog:
@@ -49,29 +62,56 @@ class Backlog:
         self._simulation, self._workers = design.simulation, workers
         self._fresh = _missing(design, done)
         self._returned: deque[Share] = deque()
+        self._suspects: list[list[Share]] = []  # tasks that may hold a run that kills its worker
+        self._last_chances: list[list[Share]] = []
         self._task_runs = 1
 
     def tasks(self) -> Iterator[tuple[type[Simulation[Any]], list[Share]]]:
-        """The arguments of `run_shares`. Runs that come back after the last need another pass."""
-        while self.runs:
-            # The last tasks are smaller, so that the workers finish together.
-            room = min(self._task_runs, math.ceil(self.runs / self._workers))
-            self.runs -= room
-            shares = []
-            while room:
-                share = self._returned.popleft() if self._returned else next(self._fresh)
-                taken, rest = share.split(room)
-                if rest.seeds:
-                    self._returned.appendleft(rest)
-                shares.append(taken)
-                room -= len(taken.seeds)
-            yield self._simulation, shares
+        """The arguments of `run_shares`. Finish these, and ask again while `runs` remain."""
+        if self._last_chances:  # alone, so that no run fails for the memory that another took
+            yield self._issue(self._last_chances.pop())
+            return
+        while self.runs and not self._last_chances:
+            if self._suspects:
+                yield self._issue(self._suspects.pop())
+            else:
+                # The last tasks are smaller, so that the workers finish together.
+                room = min(self._task_runs, math.ceil(self.runs / self._workers))
+                yield self._issue(_take(room, self._returned, self._fresh))
 
     def note(self, outcome: Outcome) -> None:
+        self.runs += _count(outcome.left_over)
+        if outcome.killed:
+            self._suspect(outcome.left_over)
+            return
         self._returned.extendleft(reversed(outcome.left_over))
-        self.runs += sum(len(share.seeds) for share in outcome.left_over)
         fitting = TASK_SECONDS * len(outcome.rows) / max(outcome.seconds, 1e-6)
         self._task_runs = min(math.ceil(fitting), _MOST_RUNS)
+
+    def _issue(self, shares: list[Share]) -> tuple[type[Simulation[Any]], list[Share]]:
+        self.runs -= _count(shares)
+        return self._simulation, shares
+
+    def _suspect(self, shares: list[Share]) -> None:
+        """Halving a killed task again and again leaves the run that is to blame by itself."""
+        if (runs := _count(shares)) > 1:
+            rest = deque(shares)
+            half = _take(runs // 2, rest, iter(()))
+            self._suspects += [list(rest), half]
+        elif shares:
+            is_last = shares[0].deaths == _MOST_DEATHS - 1
+            (self._last_chances if is_last else self._suspects).append(shares)
+
+
+def after_kill(cause: str, _: type[Simulation[Any]], shares: list[Share]) -> Outcome:
+    """What stands in for `run_shares` when its worker has died."""
+    if _count(shares) > 1:
+        return Outcome([], shares, 0.0, killed=True)
+    run = shares[0]._replace(deaths=shares[0].deaths + 1)
+    if run.deaths < _MOST_DEATHS:
+        return Outcome([], [run], 0.0, killed=True)
+    error = f"The worker died each of the {run.deaths} times that this run was tried: {cause}."
+    return Outcome(run.failed(error), [], 0.0, killed=True)
 
 
 def run_shares(simulation: type[Simulation[Any]], shares: list[Share]) -> Outcome:
@@ -95,17 +135,29 @@ def run_shares(simulation: type[Simulation[Any]], shares: list[Share]) -> Outcom
 
 def _rows(simulation: type[Simulation[Any]], share: Share) -> list[dict[str, Any]]:
     try:
-        rows = run_batch(simulation, share.config, share.seeds)
+        return share.labelled(run_batch(simulation, share.config, share.seeds))
     except Exception as error:
         if len(share.seeds) > 1:  # one run must not take its batch down with it
             halves = share.split(len(share.seeds) // 2)
             return [row for half in halves for row in _rows(simulation, half)]
         ours = isinstance(error, InputError | RunError)
-        cause = str(error) if ours else f"{type(error).__name__}: {error}"
-        rows = [share.config.values() | {"seed": share.seeds[0], "error": cause}]
-    for row, replication in zip(rows, share.replications, strict=True):
-        row["point"], row["replication"] = share.point, replication
-    return rows
+        return share.failed(str(error) if ours else f"{type(error).__name__}: {error}")
+
+
+def _count(shares: list[Share]) -> int:
+    return sum(len(share.seeds) for share in shares)
+
+
+def _take(runs: int, first: deque[Share], then: Iterator[Share]) -> list[Share]:
+    """Exactly this many runs. What remains of a share that is cut goes back into `first`."""
+    shares = []
+    while runs:
+        taken, rest = (first.popleft() if first else next(then)).split(runs)
+        if rest.seeds:
+            first.appendleft(rest)
+        shares.append(taken)
+        runs -= len(taken.seeds)
+    return shares
 
 
 def _missing(design: Design, done: np.ndarray) -> Iterator[Share]:

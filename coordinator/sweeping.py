@@ -15,7 +15,7 @@ from .errors import InputError, RunError
 from .ray_session import Where
 from .results_folder import FORMAT, ORDER, Column, Manifest, StoredStudy
 from .store import Store, open_store, stored_runs
-from .sweep_tasks import Backlog, Outcome, run_shares
+from .sweep_tasks import Backlog, Outcome, after_kill, run_shares
 from .tasks import open_tasks
 from .version import VERSION
 
@@ -96,7 +96,7 @@ def _outcomes(design: Design, done: np.ndarray, where: Where) -> Iterator[Outcom
     backlog = Backlog(design, done, tasks.workers)
     try:
         while backlog.runs:
-            for _, outcome in tasks.stream(run_shares, backlog.tasks()):
+            for _, outcome in tasks.stream(run_shares, backlog.tasks(), after_kill):
                 backlog.note(outcome)
                 yield outcome
     except RunError as error:

@@ -12,7 +12,7 @@ from .version import VERSION
 
 Outcome = TypeVar("Outcome")
 Arguments = tuple[Any, ...]
-WORKER_DEATHS = 3  # a task whose worker dies is run again this many times
+RETRIES = 3  # of a task whose worker dies
 RECOUNT_SECONDS = 1  # nodes come and go, so the cores are counted again this often
 QUIET_SECONDS = 2  # when no task has ended for this long, the nodes are asked whether they live
 CORELESS_SECONDS = 600  # an autoscaler may need minutes to bring the first worker
@@ -28,9 +28,16 @@ class InlineTasks:
         return value
 
     def stream(
-        self, function: Callable[..., Outcome], calls: Iterable[Arguments]
+        self,
+        function: Callable[..., Outcome],
+        calls: Iterable[Arguments],
+        if_killed: Callable[..., Outcome] | None = None,
     ) -> Iterator[tuple[int, Outcome]]:
-        """Yield each call's position and outcome as it finishes. `calls` is read lazily."""
+        """Yield each call's position and outcome as it finishes. `calls` is read lazily.
+
+        A call whose worker dies is tried again. With `if_killed` it is not: its outcome is then
+        `if_killed(cause, *arguments)`.
+        """
         for position, arguments in enumerate(calls):
             yield position, function(*arguments)
 
@@ -49,15 +56,20 @@ class RayTasks(InlineTasks):
         self._count_cores()
         self._avoided: set[str] = set()
         self._homes: dict[Any, str] = {}  # the node of each running attempt that we placed
-        self._remote: dict[Callable[..., Any], Any] = {}
+        self._remote: dict[tuple[Callable[..., Any], int], Any] = {}
 
     def share(self, value: Any) -> Any:
         return self._ray.put(value)
 
     def stream(
-        self, function: Callable[..., Outcome], calls: Iterable[Arguments]
+        self,
+        function: Callable[..., Outcome],
+        calls: Iterable[Arguments],
+        if_killed: Callable[..., Outcome] | None = None,
     ) -> Iterator[tuple[int, Outcome]]:
         ray, waiting = self._ray, enumerate(calls)
+        # With any retries at all, Ray repeats without end a task that it killed for its memory.
+        task = self._task(function, 0 if if_killed else RETRIES)
         unfinished: dict[int, Arguments] = {}
         running: dict[Any, int] = {}  # after a node is lost, a position has several attempts
         try:
@@ -65,21 +77,20 @@ class RayTasks(InlineTasks):
                 room = max(0, 2 * self.workers - len(unfinished))
                 for position, arguments in itertools.islice(waiting, room):
                     unfinished[position] = arguments
-                    running[self._submit(function, arguments)] = position
+                    running[self._submit(task, arguments)] = position
                 if not unfinished:
                     return
                 if finished := ray.wait(list(running), timeout=QUIET_SECONDS)[0]:
                     position = running.pop(finished[0])
                     self._homes.pop(finished[0], None)
-                    del unfinished[position]
                     for attempt in [other for other, same in running.items() if same == position]:
                         self._cancel(attempt)
                         del running[attempt]
-                    yield position, ray.get(finished[0])
+                    yield position, self._outcome(finished[0], unfinished.pop(position), if_killed)
                 elif self._lost_a_node():
                     # Ray waits minutes for a task whose node fell silent, even once it knows the
                     # node to be dead. Nothing says which tasks those are, so all are tried again.
-                    running |= {self._submit(function, a): p for p, a in unfinished.items()}
+                    running |= {self._submit(task, a): p for p, a in unfinished.items()}
                 if time.monotonic() - self._counted_at >= RECOUNT_SECONDS:
                     self._count_cores()
         except ray.exceptions.RayError as error:
@@ -91,19 +102,41 @@ class RayTasks(InlineTasks):
             for attempt in running:
                 self._cancel(attempt)
 
-    def _submit(self, function: Callable[..., Any], arguments: Arguments) -> Any:
-        if function not in self._remote:
-            remote = self._ray.remote(max_retries=WORKER_DEATHS, name=function.__name__)
-            self._remote[function] = remote(_on_this_version(function))
+    def _task(self, function: Callable[..., Any], retries: int) -> Any:
+        if (function, retries) not in self._remote:
+            remote = self._ray.remote(max_retries=retries, name=function.__name__)
+            self._remote[function, retries] = remote(_on_this_version(function))
+        return self._remote[function, retries]
+
+    def _outcome(
+        self, attempt: Any, arguments: Arguments, if_killed: Callable[..., Any] | None
+    ) -> Any:
+        errors = self._ray.exceptions
+        causes = {
+            errors.WorkerCrashedError: "it crashed, or the system killed it",
+            errors.OutOfMemoryError: "the node ran out of memory",
+            errors.NodeDiedError: "the node was lost",
+            errors.LocalRayletDiedError: "the node was lost",
+            errors.ObjectLostError: "the node was lost",
+        }
+        try:
+            return self._ray.get(attempt)
+        except tuple(causes) as error:
+            if if_killed is None:
+                raise
+            cause = next(words for kind, words in causes.items() if isinstance(error, kind))
+            return if_killed(cause, *arguments)
+
+    def _submit(self, task: Any, arguments: Arguments) -> Any:
         nodes = [n for n in self._nodes if n.id not in self._avoided] if self._avoided else []
         if not nodes:
-            return self._remote[function].remote(*arguments)
+            return task.remote(*arguments)
         # Once a node is lost, Ray would queue tasks behind requests that it never answered.
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         home = least_loaded(nodes, self._homes.values()).id
         there = NodeAffinitySchedulingStrategy(home, soft=True)
-        attempt = self._remote[function].options(scheduling_strategy=there).remote(*arguments)
+        attempt = task.options(scheduling_strategy=there).remote(*arguments)
         self._homes[attempt] = home
         return attempt
 

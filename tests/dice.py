@@ -26,6 +26,7 @@ class DiceConfig(RunConfig):
     pause: float = parameter(0.0, "How long a run takes.", unit="s", low=0, high=10)
     fail_while: str = parameter("", "While this file exists, every fifth seed fails.")
     kill_once: str = parameter("", "The process that manages to delete this file dies.")
+    deadly_seed: int = parameter(-1, "The run with this seed kills its process.")
 
 
 class Table(World):
@@ -39,6 +40,8 @@ class Table(World):
             raise ZeroDivisionError("a bad throw")
         if os.path.isfile(config.kill_once):
             Path(config.kill_once).unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        if config.deadly_seed in self._seeds:
             os.kill(os.getpid(), signal.SIGKILL)
 
     def series(self, start, stop):
