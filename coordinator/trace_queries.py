@@ -1,16 +1,18 @@
 """Reads a trace: filters its messages, names the top senders, and follows a token."""
 
+import itertools
 import json
 import operator
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pydantic
 
 from .config import agent_spans
@@ -18,10 +20,14 @@ from .errors import InputError, suggest
 from .files import PathLike
 from .ledger import FATES
 from .parameters import Options, parameter
+from .parquet_files import open_parquet
 from .tracing import FORMAT_VERSION, METADATA_KEY
 
 Row = dict[str, Any]
 _MESSAGE_ID = re.compile(r"(\d{1,9}):(\d{1,9}):(\d{1,9})", re.ASCII)
+_BATCH_ROWS = 16_384
+_TOTALLED_BY = ("kind", "fate", "sender")
+_FILTERED_BY = ("step", "sender", "receiver", "kind", "fate")
 _asks = partial(parameter, group="Query")
 
 
@@ -55,23 +61,48 @@ def trace(file: PathLike, **options: Any) -> TraceAnswer:
         raise InputError(
             f"There is no file {path}. Make a trace with `teamwire team --trace FILE`."
         )
-    try:
-        dataset = ds.dataset(path, format=ds.ParquetFileFormat(page_checksum_verification=True))
-        about = json.loads((dataset.schema.metadata or {})[METADATA_KEY])
-        if about["format"] > FORMAT_VERSION:
-            raise InputError(f"{path} has the newer format {about['format']}. Upgrade Teamwire.")
-        wanted = _filter(query, about["kinds"])
-        if not query.follow:
-            rows = dataset.head(query.limit, filter=wanted).to_pylist()
-            return _answer(dataset, wanted, rows, query.top)
+    damaged = f"{path} is not a whole trace. Write one with --trace FILE."
+    with open_parquet(path, damaged) as opened:
+        try:
+            about = json.loads((opened.schema_arrow.metadata or {})[METADATA_KEY])
+            if (found := about["format"]) > FORMAT_VERSION:
+                raise InputError(f"{path} has the newer format {found}. Upgrade Teamwire.")
+            return _ask(opened, about, query)
+        except (KeyError, TypeError):
+            raise InputError(damaged) from None
+
+
+def _ask(file: pq.ParquetFile, about: Row, query: TraceQuery) -> TraceAnswer:
+    wanted = _filter(query, about["kinds"])
+    if query.follow:
         if wanted is not None:
             raise InputError("`follow` shows every hop of a token, so it takes no filter. Drop it.")
-        hops = _follow(dataset, about["tokens"], query.follow)
-        return _answer(ds.dataset(pa.Table.from_pylist(hops)), None, hops, query.top)
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is not a whole trace. Write one with --trace FILE.") from None
+        hops = _follow(file, about["tokens"], query.follow)
+        return _answer([pa.Table.from_pylist(hops)], hops, query.top)
+    first = list(itertools.islice(_rows(file, wanted, _FILTERED_BY), query.limit))
+    return _answer(_scan(file, wanted, [*_FILTERED_BY, "bytes"]), first, query.top)
+
+
+def _scan(
+    file: pq.ParquetFile,
+    wanted: pc.Expression | None,
+    columns: list[str] | None = None,
+    groups: list[int] | None = None,
+) -> Iterator[pa.Table]:
+    """The rows that match, a few at a time. Arrow's dataset scanner would hold on to them all."""
+    for batch in file.iter_batches(_BATCH_ROWS, groups, columns, use_threads=False):
+        table = pa.table(batch)
+        if len(matching := table if wanted is None else table.filter(wanted)):
+            yield matching
+
+
+def _rows(file: pq.ParquetFile, wanted: pc.Expression | None, by: Iterable[str]) -> Iterator[Row]:
+    """Whole rows. `wanted` reads the columns `by`, and the others are read only near a match."""
+    for group in range(file.num_row_groups):
+        if any(_scan(file, wanted, list(by), [group])):
+            for table in _scan(file, wanted, groups=[group]):
+                for few in table.to_batches(256):  # as dicts they are large, and few are asked for
+                    yield from few.to_pylist()
 
 
 def _filter(query: TraceQuery, kinds: list[str]) -> pc.Expression | None:
@@ -102,15 +133,14 @@ def _within(column: str, option: str, text: str) -> pc.Expression:
         raise InputError(f"`{option}` must list numbers, such as 0-9,15, not {text!r}.") from None
 
 
-def _answer(dataset: ds.Dataset, wanted: Any, rows: list[Row], top: int) -> TraceAnswer:
+def _answer(matching: Iterable[pa.Table], rows: list[Row], top: int) -> TraceAnswer:
     totals: dict[str, dict[Any, Row]] = {
-        key: defaultdict(lambda: {"messages": 0, "bytes": 0}) for key in ("kind", "fate", "sender")
+        key: defaultdict(lambda: {"messages": 0, "bytes": 0}) for key in _TOTALLED_BY
     }
-    for batch in dataset.to_batches(columns=[*totals, "bytes"], filter=wanted):
+    for table in matching:
         for key, sums in totals.items():
-            grouped = (
-                pa.table(batch).group_by(key).aggregate([("bytes", "count"), ("bytes", "sum")])
-            )
+            groups = table.group_by(key, use_threads=False)
+            grouped = groups.aggregate([("bytes", "count"), ("bytes", "sum")])
             for group in grouped.to_pylist():
                 sums[group[key]]["messages"] += group["bytes_count"]
                 sums[group[key]]["bytes"] += group["bytes_sum"]
@@ -132,23 +162,23 @@ def _id(row: Row) -> tuple[int, int, int]:
     return row["step"], row["sender"], row["seq"]
 
 
-def _follow(dataset: ds.Dataset, tokens: dict[str, Row], message_id: str) -> list[Row]:
+def _follow(file: pq.ParquetFile, tokens: dict[str, Row], message_id: str) -> list[Row]:
     """Every transmission of the token that one message carried, from its first hop to its last."""
     if not (match := _MESSAGE_ID.fullmatch(message_id.strip())):
         raise InputError(f"`follow` takes a message's id, STEP:SENDER:SEQ, not {message_id!r}.")
     named: Any = dict(zip(("step", "sender", "seq"), map(int, match.groups()), strict=True))
     is_token = pc.field("kind").isin(pa.array(list(tokens), pa.string()))
-    found = dataset.head(1, filter=_equal(named) & is_token).to_pylist()
+    found = next(_rows(file, _equal(named) & is_token, [*named, "kind"]), None)
     if not found:
         raise InputError(f"No message {message_id} carries a token. List the messages to find one.")
-    token = tokens[found[0]["kind"]]
-    alike = dataset.to_table(filter=_equal({k: found[0][k] for k in ("kind", *token["same"])}))
+    token = tokens[found["kind"]]
+    same = {name: found[name] for name in ("kind", *token["same"])}
     transmissions = defaultdict(list)
-    for row in sorted(alike.to_pylist(), key=lambda row: (_id(row), row["attempt"])):
+    for row in sorted(_rows(file, _equal(same), same), key=lambda row: (_id(row), row["attempt"])):
         transmissions[_id(row)].append(row)
     following = _next_hops(transmissions, token["hops"])
     preceding = {after: before for before, after in following.items()}
-    hop: Any = _id(found[0])
+    hop: Any = _id(found)
     while hop in preceding:
         hop = preceding[hop]
     path = []

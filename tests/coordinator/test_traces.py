@@ -1,11 +1,15 @@
-import random
+import subprocess
+import sys
 from itertools import pairwise
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from teamwire.coordinator import InputError, RunError, post, run, trace
+from teamwire.coordinator import InputError, RunError, post, run, trace, trace_queries
 from teamwire.teamsim import simulate
+from tests.coordinator.damage import assert_same_or_refused
 from tests.coordinator.toys import Flooding, with_host
 
 
@@ -51,16 +55,32 @@ def test_a_bad_query_is_explained(file, query, message):
         trace(file, **query)
 
 
-def test_a_damaged_trace_is_refused_or_read_whole(file, tmp_path):
-    whole, chance, expected = file.read_bytes(), random.Random(0), trace(file)
-    for _ in range(60):
-        damaged = bytearray(whole[: chance.choice([len(whole), chance.randrange(1, len(whole))])])
-        damaged[chance.randrange(len(damaged))] ^= 0xFF
-        (tmp_path / "damaged.parquet").write_bytes(damaged)
-        try:
-            assert trace(tmp_path / "damaged.parquet") == expected
-        except InputError as error:
-            assert "not a whole trace" in str(error)
+def test_a_damaged_trace_is_refused_or_read_whole(tmp_path):
+    file = tmp_path / "trace.parquet"
+    simulate(backend="inline", members=20, steps=25, loss=10, trace=file)
+    token = trace(file, kind="INFO").rows[-1]["id"]
+    assert_same_or_refused(file, lambda: (trace(file, limit=1000), trace(file, follow=token)), 300)
+
+
+def test_answers_do_not_depend_on_how_the_file_is_cut(file, tmp_path, monkeypatch):
+    token = trace(file, kind="INFO", step="45").rows[0]["id"]
+    queries = [{"agent": "3", "step": "30-70", "limit": 500}, {"follow": token}]
+    expected = [trace(file, **query) for query in queries]
+    pq.write_table(pq.read_table(file), tmp_path / "cut.parquet", row_group_size=300)
+    monkeypatch.setattr(trace_queries, "_BATCH_ROWS", 70)
+    assert [trace(tmp_path / "cut.parquet", **query) for query in queries] == expected
+
+
+def test_memory_does_not_grow_with_the_trace(file, tmp_path):
+    script = (
+        "import sys, pyarrow, teamwire.coordinator as c; c.trace(sys.argv[1], kind='ROLE');"
+        "print(pyarrow.default_memory_pool().max_memory())"
+    )
+    rows, peaks = pa.concat_tables([pq.read_table(file)] * 5), []
+    for groups in (2, 20):
+        pq.write_table(pa.concat_tables([rows] * groups), tmp_path / "t", row_group_size=len(rows))
+        peaks.append(int(subprocess.check_output([sys.executable, "-c", script, tmp_path / "t"])))
+    assert peaks[1] < 1.2 * peaks[0]
 
 
 def test_a_flood_is_stopped_and_its_trace_kept(tmp_path, monkeypatch):
