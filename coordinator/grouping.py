@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import InputError
+from .files import MANIFEST
 from .results_folder import FAILED, Results, Value
 from .toml_files import keyed, spelled
 
@@ -80,6 +81,11 @@ class Runs:
         if self.results.columns[name].kind in ("int", "float"):
             return sorted(present, key=lambda level: math.inf if level is None else level)
         order = (self.results.grid | self.results.ranges)[name]
+        if not present <= set(order):
+            raise InputError(
+                f"The runs in {self.results.folder} have values of `{name}` that its {MANIFEST} "
+                "does not list. Restore that file, or run the sweep into a new folder."
+            )
         return [level for level in order if level in present]
 
     def level(self, name: str, value: Any) -> Value:

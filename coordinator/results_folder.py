@@ -1,15 +1,18 @@
 """Reads a results folder. It holds data alone: nothing that it names is imported or run."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pydantic
 
+from .design import MAX_RUNS
 from .errors import InputError
 from .files import MANIFEST, PathLike
+from .parquet_files import open_parquet
 
 FORMAT = 1
 FINISHED, FAILED = "runs", "failed"  # what the names of the Parquet files start with
@@ -68,9 +71,16 @@ class Manifest(_Versioned):
     columns: dict[str, Column]
 
     @pydantic.model_validator(mode="after")
-    def _has_its_columns(self) -> "Manifest":
-        if {*ORDER, "seed", "error", *self.study.grid, *self.study.ranges} - self.columns.keys():
+    def _fits_its_study(self) -> "Manifest":
+        study = self.study
+        roles = dict.fromkeys([*ORDER, "seed", "error"], "record")
+        roles |= dict.fromkeys([*study.grid, *study.ranges], "input")
+        if not roles.items() <= {(name, column.role) for name, column in self.columns.items()}:
             raise ValueError("columns are missing")
+        samples = study.sample.points if study.sample else 1
+        points = samples * math.prod(map(len, study.grid.values()))
+        if self.points != points or points * study.runs > MAX_RUNS:
+            raise ValueError("no sweep has this size")
         return self
 
     @property
@@ -99,23 +109,27 @@ class Results:
         self, columns: Sequence[str] | None = None, prefix: str = FINISHED
     ) -> Iterator[pa.Table]:
         """The runs a file at a time, for a folder that need not fit in memory."""
-        names = list(columns or self.columns)
+        names, seen = list(columns or self.columns), np.zeros(self.planned, np.bool_)
         for part in self.parts(prefix):
-            yield self.read_part(part, names)
+            chunk = self.read_part(part, list(dict.fromkeys([*names, *ORDER])))
+            runs = self._run_numbers(part, chunk)
+            if seen[runs].any() or len(np.unique(runs)) < len(runs):
+                raise InputError(
+                    f"{self.folder} holds some runs twice, such as those in {part.name}. If a "
+                    "file there is a copy, move it out of the folder."
+                )
+            seen[runs] = True
+            yield chunk.select(names)
 
     def read_part(self, part: Path, columns: list[str]) -> pa.Table:
+        with open_parquet(part, _misfit(part)) as file:
+            chunk = file.read(columns, use_threads=False)
+            chunk.validate(full=True)
+            whole = len(chunk) == file.metadata.num_rows
         schema = self.manifest.arrow_schema
-        try:
-            with pq.ParquetFile(part) as file:
-                chunk = file.read(columns, use_threads=False)
-            if chunk.schema.equals(pa.schema([schema.field(name) for name in columns])):
-                return chunk
-        except (pa.ArrowException, OSError, UnicodeDecodeError):
-            pass
-        raise InputError(
-            f"{part} is damaged, or belongs to another study. Delete it and run the sweep again, "
-            "which repeats only the runs that are missing."
-        )
+        if not (whole and chunk.schema.equals(pa.schema([schema.field(n) for n in columns]))):
+            raise InputError(_misfit(part))
+        return chunk
 
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
         """The runs that finished without failing, by point and replication."""
@@ -131,8 +145,23 @@ class Results:
         table = pa.concat_tables([none, *self.chunks(names, prefix)])
         return in_order(table).select(columns)
 
+    def _run_numbers(self, part: Path, chunk: pa.Table) -> np.ndarray:
+        shape = self.manifest.points, self.manifest.study.runs
+        try:
+            places = [np.array(chunk[name].to_pylist(), np.int64) for name in ORDER]
+            return np.ravel_multi_index(places, shape)
+        except (TypeError, ValueError):  # a run without a place, or with one outside the study
+            raise InputError(_misfit(part)) from None
+
     def _with_role(self, role: str) -> dict[str, Column]:
         return {name: column for name, column in self.columns.items() if column.role == role}
+
+
+def _misfit(part: Path) -> str:
+    return (
+        f"{part} is damaged, or is not of the study in {MANIFEST}. Move it out of the folder and "
+        "run the sweep again, which repeats only the runs that are missing."
+    )
 
 
 def in_order(table: pa.Table) -> pa.Table:

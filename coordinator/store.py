@@ -38,13 +38,11 @@ class _Parts:
 
     def __init__(self, results: Results, prefix: str) -> None:
         self._folder, self._prefix = results.folder, prefix
-        self._number = 0
+        numbers = [part.stem.partition("-")[2] for part in results.parts(prefix)]
+        self._number = max(map(int, filter(str.isdecimal, numbers)), default=0)
         self._rows = pa.Table.from_batches([], results.manifest.arrow_schema)
-        if parts := results.parts(prefix):
-            numbers = {part.stem.partition("-")[2]: part for part in parts}
-            self._number = max(map(int, filter(str.isdecimal, numbers)), default=0)
-            if self._file.exists():
-                self._rows = results.read_part(self._file, list(results.columns))
+        if self._file.exists():
+            self._rows = results.read_part(self._file, list(results.columns))
 
     @property
     def _file(self) -> Path:
@@ -56,7 +54,7 @@ class _Parts:
             self._number, self._rows = self._number + 1, added.slice(0, 0)
         longer = in_order(pa.concat_tables([self._rows, added]))
         with _durable(self._file) as stream:
-            pq.write_table(longer, stream, compression="zstd")
+            pq.write_table(longer, stream, compression="zstd", write_page_checksum=True)
         self._rows = longer
 
 
