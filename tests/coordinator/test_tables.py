@@ -1,6 +1,5 @@
 import random
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 
 from teamwire.coordinator.errors import InputError
 from teamwire.coordinator.tables import read_table
+from tests.coordinator.damage import assert_same_or_refused
 
 CLEAN = "team_size,rule,gain\n10,always,1.5\n2000,local,1234.25\n30,always,-0.125\n"
 
@@ -68,6 +68,8 @@ def test_files_as_people_save_them_equal_the_clean_one(read, content, expect):
         ("a;b\n1;1,234\n2;15\n", "row 2: b is '1,234', which could have decimals or thousands"),
         ("a,b\n1,2\nTotal,2\n", "row 3: this is a total"),
         ("1,2\n3,4\n", "row 1: numbers come before any header"),
+        ("1,2\n3,4,5\n6,7,8\n", "row 1: numbers come before any header"),
+        ("a,b\n1,2\n3,4\0\0", r"row 3: b is '4\\x00"),
         ("a,c\n1,2\n", "has no column 'b'"),
         ("b,B\n1,2\n", "2 columns named 'b'"),
         ("a,b\n", "no rows"),
@@ -84,6 +86,11 @@ def test_faults_are_named_with_their_row(read, content, message):
 def test_a_file_without_a_header_takes_the_given_names(read):
     table = read("# edges\n0 1\n1 2\n", unnamed=("a", "b"))
     assert table.whole_numbers("b").tolist() == [1, 2]
+
+
+def test_a_short_first_row_of_numbers_is_no_title(read):
+    table = read("0 1\n1 2 5\n2 3 5\n", unnamed=("a", "b", "weight"))
+    assert table.whole_numbers("b").tolist() == [1, 2, 3]
 
 
 def test_one_column_keeps_its_decimal_commas(read):
@@ -115,21 +122,32 @@ def test_numbers_survive_any_dialect(tmp_path_factory, values, dialect):
     assert read_table(file).numbers("value").tolist() == values
 
 
-def test_mangled_files_are_read_or_refused(read, tmp_path):
-    pd.DataFrame({"gain": [1.5, 2.5], "rule": ["a", "b"]}).to_parquet(tmp_path / "sample")
-    generator, outcomes = random.Random(0), set()
-    for attempt in range(1200):
-        content = bytearray(
-            (tmp_path / "sample").read_bytes() if attempt % 6 == 0 else CLEAN.encode()
-        )
-        for _ in range(generator.randint(1, 4)):
-            at = generator.randrange(len(content))
-            content[at : at + generator.randint(0, 2)] = generator.choices(b'\0\xff",;.\n\t -e#9')
+def test_a_damaged_parquet_file_with_checksums_is_refused_or_read_whole(tmp_path):
+    def gains_and_rules():
+        table = read_table(tmp_path / "runs")
+        return table.numbers("gain").tolist(), table.text("rule")
+
+    frame = pd.DataFrame({"gain": [1.5, 2.5], "rule": ["a", "b"]})
+    frame.to_parquet(tmp_path / "runs", write_page_checksum=True)
+    assert_same_or_refused(tmp_path / "runs", gains_and_rules, 500)
+
+
+def test_a_slip_in_one_row_is_refused_or_changes_no_other(read):
+    lines = [f"{row},{'ab'[row % 2]},{row}.25".encode() for row in range(8)]
+    chance, outcomes = random.Random(0), set()
+    for _ in range(1500):
+        row = chance.randrange(len(lines))
+        line = bytearray(lines[row])
+        for _ in range(chance.randint(1, 2)):
+            at = chance.randrange(len(line))
+            line[at : at + chance.randint(0, 2)] = chance.choices(b'\0\xff",;.\n\t -e#9')
         try:
-            table = read(bytes(content))
-            assert np.isfinite(table.numbers("gain")).all()
-            assert len(table.text("rule")) == len(table)
-            outcomes.add("read")
+            table = read(b"\n".join([b"size,rule,gain", *lines[:row], line, *lines[row + 1 :]]))
+            found = list(zip(table.numbers("size"), table.numbers("gain"), strict=True))
         except InputError:
             outcomes.add("refused")
+            continue
+        outcomes.add("read")
+        del found[row]
+        assert found == [(other, other + 0.25) for other in range(len(lines)) if other != row]
     assert outcomes == {"read", "refused"}
