@@ -175,8 +175,9 @@ class PlannerPolicy:
             leaders=leaders,
             minds=np.arange(len(leaders)),
             taken=np.full_like(leaders, env.world.step),
+            shown=np.zeros_like(leaders),
             starts=np.append(leaders, config.observers),
             members=np.arange(config.observers),
         )
-        views = Views(snapshot.repeat(len(leaders), axis=0), roster, env.world.step)
+        views = Views(snapshot, roster, env.world.step)
         return dict(zip(env.possible_agents, self._planner.plan(views), strict=True))

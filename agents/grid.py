@@ -49,14 +49,24 @@ def empty_grid(points: int, width: float, height: float) -> Grid:
 def fill(grid: Grid, points: np.ndarray) -> int:
     """Sort in the points, keeping their order in a cell. Return how many there are, NaN aside."""
     starts = grid.starts
+    if grid.columns * grid.rows == 1:
+        count = np.uint64(0)
+        for point in range(len(points)):
+            grid.x[count], grid.y[count], grid.ids[count] = (
+                points[point, 0],
+                points[point, 1],
+                point,
+            )
+            count += np.uint64(not math.isnan(points[point, 0]))
+        starts[1] = count
+        return np.int64(count)  # pyright: ignore[reportReturnType]
     for cell in range(len(starts)):
         starts[cell] = 0
-    if grid.columns * grid.rows > 1:
-        for point in range(len(points)):
-            if not math.isnan(points[point, 0]):
-                starts[cell_of(grid, points[point, 0], points[point, 1]) + 2] += 1
-        for cell in range(2, len(starts)):
-            starts[cell] += starts[cell - 1]
+    for point in range(len(points)):
+        if not math.isnan(points[point, 0]):
+            starts[cell_of(grid, points[point, 0], points[point, 1]) + 2] += 1
+    for cell in range(2, len(starts)):
+        starts[cell] += starts[cell - 1]
     for point in range(len(points)):
         x, y = points[point, 0], points[point, 1]
         if not math.isnan(x):
@@ -87,6 +97,12 @@ def slots(grid: Grid, window: Window, row: int) -> Any:
 
 
 @inlined
+def squared_to(grid: Grid, slot: Any, x: Any, y: Any) -> Any:
+    """The squared distance from a slot's point."""
+    return squared(grid.x[slot] - x, grid.y[slot] - y)
+
+
+@inlined
 def nearest(grid: Grid, x: float, y: float, drift: float) -> tuple[Any, float]:
     """The nearest point's slot, and at least how much farther any other is.
 
@@ -98,7 +114,7 @@ def nearest(grid: Grid, x: float, y: float, drift: float) -> tuple[Any, float]:
         closest, best, second = np.uint64(0), np.inf, np.inf
         for row in range(window.bottom, window.top + 1):
             for slot in slots(grid, window, row):
-                distance = squared(grid.x[slot] - x, grid.y[slot] - y)
+                distance = squared_to(grid, slot, x, y)
                 closest = slot if distance < best else closest
                 second, best = min(second, max(best, distance)), min(best, distance)
         if _is_whole(grid, window):
@@ -118,7 +134,7 @@ def nearest_labelled(
         window, closest, best = around(grid, x, y, radius), np.uint64(0), np.inf
         for row in range(window.bottom, window.top + 1):
             for slot in slots(grid, window, row):
-                distance = squared(grid.x[slot] - x, grid.y[slot] - y)
+                distance = squared_to(grid, slot, x, y)
                 distance = distance if labels[slot] == label else np.nan
                 if distance == best:
                     closest = slot if grid.ids[slot] < grid.ids[closest] else closest

@@ -105,6 +105,7 @@ class Supervisors(Host[ObservationConfig]):
             leaders=self._first + own,
             minds=minds,
             taken=self.taken[runs, own],
+            shown=np.arange(len(minds)),
             starts=np.append(0, reported.sum(axis=1).cumsum()),
             members=np.flatnonzero(reported) % config.observers,
         )

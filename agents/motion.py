@@ -175,13 +175,13 @@ def _route(bodies: Bodies, run: int, setting: Setting, terrain: Terrain) -> None
 
 @inlined
 def _move(positions: np.ndarray, destinations: np.ndarray, speed: float) -> None:
+    here, there = positions.flat, destinations.flat  # a known stride lets the loop vectorize
     for body in range(len(positions)):
-        x, y = positions[body, 0], positions[body, 1]
-        to_x, to_y = destinations[body, 0], destinations[body, 1]
+        x, y, to_x, to_y = here[2 * body], here[2 * body + 1], there[2 * body], there[2 * body + 1]
         distance = math.sqrt(squared(to_x - x, to_y - y))
         share = speed / distance
-        positions[body, 0] = to_x if distance <= speed else x + (to_x - x) * share
-        positions[body, 1] = to_y if distance <= speed else y + (to_y - y) * share
+        here[2 * body] = to_x if distance <= speed else x + (to_x - x) * share
+        here[2 * body + 1] = to_y if distance <= speed else y + (to_y - y) * share
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 from ..coordinator.compiling import inlined, kernel
 from ..coordinator.randomness import absorb, stream
 from .field import SENSING, Field, squared
-from .grid import Grid, around, fill, nearest, slots
+from .grid import Grid, around, fill, nearest, slots, squared_to
 from .terrain import is_clear
 
 NOBODY = -1
@@ -73,7 +73,7 @@ def nearest_observers(positions: np.ndarray, grid: Grid) -> tuple[np.ndarray, np
             if not np.isnan(x):
                 slot = nearest(grid, x, y, 0.0)[0]
                 owners[run, target] = grid.ids[slot]
-                distances[run, target] = squared(grid.x[slot] - x, grid.y[slot] - y)
+                distances[run, target] = squared_to(grid, slot, x, y)
     return owners, distances
 
 

@@ -15,7 +15,7 @@ POINTS_AT_ONCE = 50_000
 
 
 class Subsets(Host[ObservationConfig]):
-    """Whole subsets. They share nothing, so it does not matter which of them share a host."""
+    """Whole subsets. Each plans from its own mail, so it does not matter which share a host."""
 
     def __init__(
         self, config: ObservationConfig, seeds: np.ndarray, channels: Channels, agents: range
@@ -39,13 +39,15 @@ class Subsets(Host[ObservationConfig]):
         channel = self._channels.share if supervised else self._channels.snapshot
         messages = inbox[channel.name]
         words = messages.view(channel.words)
-        rows, *lists = _call_up(words, self.newest, self._block, self._free, self._seeds)
+        rows, *lists = _call_up(
+            words, channel.broadcast, self.newest, self._block, self._free, self._seeds
+        )
         if not len(rows):
             return {}, None
         roster = Roster(*lists)
         destinations = self._plan(messages, rows, roster, step)
         commands = np.zeros(len(destinations), self._channels.command.record)
-        decisions = np.zeros(len(rows), self._channels.decision.record)
+        decisions = np.zeros(len(roster.leaders), self._channels.decision.record)
         numbers = self._encoding.encode(destinations)
         commanded, decided = _address(roster, numbers, commands, decisions)
         mail = {"command": commands[:commanded], "decision": decisions[:decided]}
@@ -95,17 +97,21 @@ class Subsets(Host[ObservationConfig]):
 @kernel
 def _call_up(
     words: np.ndarray,
+    broadcast: bool,
     newest: np.ndarray,
     block: tuple[int, int],
     free: np.ndarray,
     seeds: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    """The row of each subset's newest snapshot, unless it is stale, and then their `Roster`."""
+    """The rows of the subsets' newest snapshots, unless they are stale, and then their `Roster`.
+
+    The copies of a `broadcast` are alike, so one row serves all that follow it.
+    """
     first_agent, size = block
-    rows, runs, leaders, minds, taken = np.empty((5, len(words)), np.int64)
+    rows, runs, leaders, minds, taken, shown = np.empty((6, len(words)), np.int64)
     members, starts = np.empty(len(words) * size, np.int64), np.empty(len(words) + 1, np.int64)
     run_seeds = np.empty(len(words), np.uint64)
-    count = starts[0] = 0
+    count = snapshots = starts[0] = 0
     for row in range(len(words)):
         run, leader, sent = words[row, RUN], words[row, DST], words[row, SENT]
         subset, after = (leader - first_agent) // size, row + 1
@@ -118,17 +124,26 @@ def _call_up(
             members[stop] = member
             stop += free[member]
         if stop > starts[count]:
-            rows[count], runs[count], leaders[count], taken[count] = row, run, leader, sent
+            if not (broadcast and count and runs[count - 1] == run and taken[count - 1] == sent):
+                rows[snapshots] = row
+                snapshots += 1
+            runs[count], leaders[count], taken[count], shown[count] = (
+                run,
+                leader,
+                sent,
+                snapshots - 1,
+            )
             minds[count], run_seeds[count] = run * newest.shape[1] + subset, seeds[run]
             count += 1
             starts[count] = stop
     return (
-        rows[:count],
+        rows[:snapshots],
         runs[:count],
         run_seeds[:count],
         leaders[:count],
         minds[:count],
         taken[:count],
+        shown[:count],
         starts[: count + 1],
         members[: starts[count]],
     )

@@ -15,8 +15,8 @@ from ...coordinator.compiling import inlined, kernel
 from ...coordinator.randomness import absorb, fraction, stream
 from ..config import ObservationConfig
 from ..field import PLANNING, Field, squared
-from ..grid import Grid, around, empty_grid, fill, slots
-from .planner import Planner, Roster, Views
+from ..grid import Grid, around, empty_grid, fill, slots, squared_to
+from .planner import Planner, Roster, Views, is_new_snapshot
 
 # A target repels up to TOO_CLOSE, attracts fully from FULL_PULL to 1, and fades out by TRACKING.
 TOO_CLOSE, FULL_PULL, TRACKING = 0.3, 0.8, 2.0
@@ -51,9 +51,11 @@ class ForceVectors(Planner):
 def _plan(positions: np.ndarray, roster: Roster, field: Field, crowd: Crowd) -> np.ndarray:
     destinations, observers = np.empty((len(roster.members), 2)), crowd.observers
     stride = field.observer_speed * field.update_every / MOVES
-    for view in range(len(positions)):
-        fill(crowd.targets, positions[view, field.observers :])
-        for slot in range(fill(observers, positions[view, : field.observers])):
+    for view in range(len(roster.leaders)):
+        snapshot = positions[roster.shown[view]]
+        if is_new_snapshot(roster, view):
+            fill(crowd.targets, snapshot[field.observers :])
+        for slot in range(fill(observers, snapshot[: field.observers])):
             crowd.slot_of[observers.ids[slot]] = slot
         places = range(roster.starts[view], roster.starts[view + 1])
         seed, search = roster.seeds[view], roster.taken[view] // SEARCH_STEPS
@@ -120,9 +122,6 @@ def _another_sees(
     window = around(observers, x, y, reach + drift)
     for row in range(window.bottom, window.top + 1):
         for slot in slots(observers, window, row):
-            if (
-                slot != own
-                and squared(observers.x[slot] - x, observers.y[slot] - y) <= reach * reach
-            ):
+            if slot != own and squared_to(observers, slot, x, y) <= reach * reach:
                 return True
     return False

@@ -27,7 +27,7 @@ from .paths import (
     resume,
     toward,
 )
-from .planner import Planner, Roster, Views
+from .planner import Planner, Roster, Views, is_new_snapshot
 
 SWEEPS = 3
 MOST_TARGETS_A_MEMBER = 256  # in a denser crowd, a sample of the targets stands for them all
@@ -49,6 +49,7 @@ class Room(NamedTuple):
     outlook: Outlook
     search: Search
     observers: Grid
+    targets: Grid  # all of them; the outlook has only those nearby
     nearby: np.ndarray  # by target: where it is if a member could reach it, and otherwise NaN
     starts: np.ndarray  # by member
     guesses: np.ndarray  # by observer: the path that it is expected to take
@@ -75,6 +76,7 @@ class Forecast(Planner):
             outlook=empty_outlook(self._field, TIMES),
             search=empty_search(config.targets),
             observers=empty_grid(config.observers, config.width, config.height),
+            targets=empty_grid(config.targets, config.width, config.height),
             nearby=np.zeros((config.targets, 2)),
             starts=np.zeros((config.subset_size, 2), F),
             guesses=np.zeros((config.observers, TIMES, 2), F),
@@ -125,8 +127,12 @@ def _plan(
     room: Room,
 ) -> np.ndarray:
     destinations = np.empty((len(roster.members), 2))
-    for view in range(len(positions)):
-        observers, targets = positions[view, : field.observers], positions[view, field.observers :]
+    for view in range(len(roster.leaders)):
+        snapshot = positions[roster.shown[view]]
+        observers, targets = snapshot[: field.observers], snapshot[field.observers :]
+        if is_new_snapshot(roster, view):
+            fill(room.observers, observers)
+            fill(room.targets, targets)
         first, stop = roster.starts[view], roster.starts[view + 1]
         members, leader = roster.members[first:stop], roster.leaders[view]
         mind, taken = roster.minds[view], roster.taken[view]
@@ -135,7 +141,7 @@ def _plan(
 
         follow(memory.tracks[mind], targets, elapsed, field, doubt.blur)
         reach = field.observer_speed * (schedule.times[-1] + lag) + field.sensor_range
-        count = _focus(room, observers, targets, members, reach)
+        count = _focus(room, observers, members, reach)
         read_legs(room.outlook, memory.tracks[mind], count, field)
         for time in range(TIMES):
             look_ahead(room.outlook, time, schedule.times[time] + lag, count, field, doubt.blur)
@@ -163,27 +169,24 @@ def _plan(
 
 
 @inlined
-def _focus(
-    room: Room, observers: np.ndarray, targets: np.ndarray, members: np.ndarray, reach: float
-) -> int:
+def _focus(room: Room, observers: np.ndarray, members: np.ndarray, reach: float) -> int:
     """Leave in the outlook's grid the targets in the cells around the members, and count them."""
-    grid, nearby = room.outlook.targets, room.nearby
-    fill(grid, targets)
-    for target in range(len(targets)):
+    grid, nearby = room.targets, room.nearby
+    for target in range(len(nearby)):
         nearby[target, 0] = np.nan
     for member in members:
         window = around(grid, observers[member, 0], observers[member, 1], reach)
         for row in range(window.bottom, window.top + 1):
             for slot in slots(grid, window, row):
                 nearby[grid.ids[slot], 0], nearby[grid.ids[slot], 1] = grid.x[slot], grid.y[slot]
-    count = fill(grid, nearby)
+    count = fill(room.outlook.targets, nearby)
     thinning = 1 + count // (MOST_TARGETS_A_MEMBER * len(members))
     if thinning == 1:
         return count
-    for target in range(len(targets)):
+    for target in range(len(nearby)):
         if target % thinning:
             nearby[target, 0] = np.nan
-    return fill(grid, nearby)
+    return fill(room.outlook.targets, nearby)
 
 
 @inlined
@@ -202,7 +205,6 @@ def _guess_goals(
 ) -> None:
     """Add up the forecasts of the targets nearest to each other observer, the far ones lightly."""
     outlook, sums, weights = room.outlook, room.guesses, room.weights
-    fill(room.observers, observers)
     for observer in range(len(observers)):
         weights[observer] = 0
     for slot in range(count):

@@ -12,13 +12,14 @@ import numpy as np
 from ...coordinator.compiling import inlined, kernel
 from ...coordinator.randomness import absorb, stream
 from ..config import ObservationConfig
-from ..field import PLANNING, Field, pick, squared
-from ..grid import Grid, around, empty_grid, fill, nearest_labelled, slots
+from ..field import PLANNING, Field, pick
+from ..grid import Grid, around, empty_grid, fill, nearest_labelled, slots, squared_to
 from .matching import match
-from .planner import Planner, Roster, Views
+from .planner import Planner, Roster, Views, is_new_snapshot
 
 ITERATIONS = 1000
 MISSED, SHARED = -1, -2  # in place of a target's keeper
+FIXED = 2  # an observer that stays counts as two watchers, so that it is nobody's keeper
 _BITS = 21  # one 64-bit draw chooses the member, x and y
 
 
@@ -27,7 +28,7 @@ class Candidate(NamedTuple):
 
     targets: Grid
     watchers: np.ndarray  # by target: how many see it
-    watcher_sum: np.ndarray  # by target: their numbers added up, which names a lone one
+    watcher_sum: np.ndarray  # by target: the members' numbers added up, which names a lone one
     keepers: np.ndarray  # by target: the one member that sees it, MISSED or SHARED
     places: np.ndarray  # by observer
     seen: np.ndarray  # by observer: how many targets it sees
@@ -71,10 +72,16 @@ def climb(
     places: np.ndarray, positions: np.ndarray, roster: Roster, field: Field, candidate: Candidate
 ) -> None:
     """Improve the members' `places`, view by view."""
-    for view in range(len(positions)):
+    for view in range(len(roster.leaders)):
         first, stop = roster.starts[view], roster.starts[view + 1]
         members, own_places = roster.members[first:stop], places[first:stop]
-        _set_up(candidate, positions[view], members, own_places, field)
+        snapshot = positions[roster.shown[view]]
+        if is_new_snapshot(roster, view):
+            _set_up(candidate, snapshot, members, field)
+        else:
+            before = roster.members[roster.starts[view - 1] : first]
+            _hand_over(candidate, snapshot, before, members, field.sensor_range)
+        _enter(candidate, members, own_places, field.sensor_range)
         draws = stream(roster.seeds[view], roster.taken[view], roster.leaders[view], PLANNING)
         _iterate(candidate, members, field, draws)
         for place in range(len(members)):
@@ -94,16 +101,14 @@ def mutation(draws: Any, iteration: int) -> tuple[float, float, float]:
 
 
 @inlined
-def _set_up(
-    candidate: Candidate, snapshot: np.ndarray, members: np.ndarray, start: np.ndarray, field: Field
-) -> None:
+def _set_up(candidate: Candidate, snapshot: np.ndarray, members: np.ndarray, field: Field) -> None:
+    """Place everyone but the members."""
     places, reach = candidate.places, field.sensor_range
     known = fill(candidate.targets, snapshot[field.observers :])
     for slot in range(known):
         candidate.watchers[slot] = candidate.watcher_sum[slot] = 0
     for observer in range(field.observers):
         places[observer, 0], places[observer, 1] = snapshot[observer, 0], snapshot[observer, 1]
-        candidate.g_terms[observer] = np.nan
     for member in members:
         places[member, 0] = np.nan
     for observer in range(field.observers):
@@ -115,6 +120,31 @@ def _set_up(
         candidate.keepers[slot] = SHARED if candidate.watchers[slot] else MISSED
         missed += candidate.watchers[slot] == 0
     candidate.missed[0] = missed
+
+
+@inlined
+def _hand_over(
+    candidate: Candidate,
+    snapshot: np.ndarray,
+    before: np.ndarray,
+    members: np.ndarray,
+    reach: float,
+) -> None:
+    """The same as `_set_up`, from where the members `before` left off on this snapshot."""
+    places = candidate.places
+    for observer in before:
+        _count(candidate, observer, reach, -1)
+        places[observer, 0], places[observer, 1] = snapshot[observer, 0], snapshot[observer, 1]
+        _count(candidate, observer, reach, FIXED)
+    for member in members:
+        _count(candidate, member, reach, -FIXED)
+
+
+@inlined
+def _enter(candidate: Candidate, members: np.ndarray, start: np.ndarray, reach: float) -> None:
+    places = candidate.places
+    for observer in range(len(places)):
+        candidate.g_terms[observer] = np.nan
     for place in range(len(members)):
         member, x, y = members[place], start[place, 0], start[place, 1]
         places[member, 0], places[member, 1] = x, y
@@ -125,13 +155,13 @@ def _set_up(
 
 @inlined
 def _count_fixed(candidate: Candidate, x: float, y: float, reach: float) -> int:
-    """Add an observer that never moves. It counts as two, so that it is nobody's keeper."""
+    """Add a fixed observer before there are keepers to keep up. Count the targets it sees."""
     targets, seen = candidate.targets, 0
     window = around(targets, x, y, reach)
     for row in range(window.bottom, window.top + 1):
         for slot in slots(targets, window, row):
-            sees = squared(targets.x[slot] - x, targets.y[slot] - y) <= reach * reach
-            candidate.watchers[slot] += 2 * sees
+            sees = squared_to(targets, slot, x, y) <= reach * reach
+            candidate.watchers[slot] += FIXED * sees
             seen += sees
     return seen
 
@@ -177,7 +207,7 @@ def _prospects(
     window = around(targets, x, y, reach)
     for row in range(window.bottom, window.top + 1):
         for slot in slots(targets, window, row):
-            sees = squared(targets.x[slot] - x, targets.y[slot] - y) <= reach * reach
+            sees = squared_to(targets, slot, x, y) <= reach * reach
             found += sees & (candidate.keepers[slot] == MISSED)
             retained += sees & (candidate.keepers[slot] == member)
             seen += sees
@@ -189,7 +219,7 @@ def _h_term(targets: Grid, x: float, y: float, reach: float) -> float:
     window, best = around(targets, x, y, reach), np.inf
     for row in range(window.bottom, window.top + 1):
         for slot in slots(targets, window, row):
-            best = min(best, squared(targets.x[slot] - x, targets.y[slot] - y))
+            best = min(best, squared_to(targets, slot, x, y))
     distance = math.sqrt(best)
     return 0.0 if distance < reach / 2 else min(reach, distance)
 
@@ -234,16 +264,16 @@ def _relocate(candidate: Candidate, member: Any, x: float, y: float, reach: floa
 
 @inlined
 def _count(candidate: Candidate, observer: Any, reach: float, change: int) -> None:
-    """Add (1) or remove (-1) an observer as a watcher of the targets in its range."""
+    """Add (1 or FIXED) or take back an observer as a watcher of the targets in its range."""
     targets, x, y = candidate.targets, candidate.places[observer, 0], candidate.places[observer, 1]
     window = around(targets, x, y, reach)
     for row in range(window.bottom, window.top + 1):
         for slot in slots(targets, window, row):
-            if squared(targets.x[slot] - x, targets.y[slot] - y) > reach * reach:
+            if squared_to(targets, slot, x, y) > reach * reach:
                 continue
             candidate.seen[observer] += change
             candidate.watchers[slot] += change
-            candidate.watcher_sum[slot] += change * observer
+            candidate.watcher_sum[slot] += change * observer * (abs(change) != FIXED)
             watchers, before = candidate.watchers[slot], candidate.keepers[slot]
             after = candidate.watcher_sum[slot] if watchers == 1 else SHARED if watchers else MISSED
             candidate.keepers[slot] = after

@@ -52,7 +52,8 @@ class OwnPlanner(Planner):
     def plan(self, views: Views) -> np.ndarray:
         roster, observers = views.roster, self.config.observers
         destinations = np.empty((len(roster.members), 2))
-        for row, positions in enumerate(views.positions):
+        for row, shown in enumerate(roster.shown):
+            positions = views.positions[shown]
             span = slice(roster.starts[row], roster.starts[row + 1])
             view = View(
                 step=int(roster.taken[row]),

@@ -9,7 +9,7 @@ from benchmarks.baselines import mesa_observation as plain
 from teamwire.agents import Observation, ObservationConfig
 from teamwire.agents.field import PLANNING
 from teamwire.agents.grid import empty_grid
-from teamwire.agents.planners import hill, planner_class
+from teamwire.agents.planners import BUILT_IN, hill, planner_class
 from teamwire.agents.planners.matching import match
 from teamwire.agents.planners.planner import Roster, Views
 from teamwire.coordinator.batch import run_batch
@@ -51,15 +51,34 @@ def situations(draw):
     if draw(st.booleans()):
         copies = random.integers(len(points), size=(2, 3))
         points[copies[0]] = points[copies[1]]
-    size = min(observers, draw(st.sampled_from([1, 3, 100])))
+    size = min(observers, draw(st.sampled_from([1, 3, 20, 100])))
     return config, points, sorted(random.choice(observers, size, replace=False).tolist())
 
 
-def planned(name, config, points, members):
-    first, seeds = np.zeros(1, np.int64), np.array([config.seed], np.uint64)
-    starts = np.array([0, len(members)])
-    roster = Roster(first, seeds, first + members[0], first, first, starts, np.array(members))
-    return planner_class(name)(config, 1).plan(Views(points[None], roster, 0))
+def planned(name, config, points, *subsets):
+    """The destinations of subsets that are all shown one snapshot."""
+    zeros = np.zeros(len(subsets), np.int64)
+    roster = Roster(
+        runs=zeros,
+        seeds=np.full(len(subsets), config.seed, np.uint64),
+        leaders=np.array([members[0] for members in subsets]),
+        minds=np.arange(len(subsets)),
+        taken=zeros,
+        shown=zeros,
+        starts=np.cumsum([0, *map(len, subsets)]),
+        members=np.concatenate(subsets),
+    )
+    return planner_class(name)(config, len(subsets)).plan(Views(points[None], roster, 0))
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+@given(situation=situations(), parts=st.integers(1, 9))
+@settings(max_examples=10)
+def test_subsets_that_share_a_snapshot_plan_as_they_would_apart(name, situation, parts):
+    config, points, _ = situation
+    subsets = np.array_split(np.arange(config.observers), min(parts, config.observers))
+    apart = [planned(name, config, points, members) for members in subsets]
+    assert np.array_equal(planned(name, config, points, *subsets), np.concatenate(apart))
 
 
 @given(situations())
