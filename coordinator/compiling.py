@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 
 import filelock
 import numba
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import", re.MULTILINE)
@@ -70,6 +72,26 @@ def inlined(function: Function) -> Function:
     jit: Any = numba.njit
     # The wrappers that would let Python call it take longer to compile than it does.
     return jit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function)
+
+
+@inlined
+def natural(number: Any) -> Any:
+    """Widen an index below 2**32. Without this, each use of it is tested for a negative sign."""
+    return whole(number) & 0xFFFFFFFF
+
+
+@intrinsic
+def _copy_into(_: Any, target: Any, source: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        ends = zip(signature.args[:2], arguments, strict=False)
+        to, start = (context.make_array(kind)(context, builder, end).data for kind, end in ends)
+        cgutils.raw_memcpy(builder, to, start, arguments[2], target.dtype.bitwidth // 8)
+
+    return numba.void(target, source, numba.intp), emit
+
+
+# memcpy(target, source, count) for contiguous arrays in a kernel: twice as fast as a short loop.
+copy_into: Any = _copy_into
 
 
 @functools.cache

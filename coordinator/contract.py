@@ -116,7 +116,12 @@ class Stateful(Generic[ConfigT]):
             if isinstance(current, Stateful):
                 current.restore(saved)
             else:
-                setattr(self, name, type(current)(**saved) if isinstance(saved, dict) else saved)
+                setattr(self, name, _refilled(current, saved) if isinstance(saved, dict) else saved)
+
+
+def _refilled(current: Any, saved: dict[str, Any]) -> Any:
+    """A named tuple from its saved fields; those that it no longer has are skipped."""
+    return current._make(saved[name] for name in current._fields)
 
 
 class Host(Stateful[ConfigT], ABC):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiling import Records, in_place_kernel, inlined, one_signature
+from .compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
 from .contract import Simulation
 from .mail import DST, KIND, RUN, SENT, SEQ, SRC
 from .randomness import absorb
@@ -57,6 +57,15 @@ class Tariff(NamedTuple):
     receivers: int  # a valid `dst` is below this
 
 
+class Envelope(NamedTuple):
+    """What the ledger reads of a message."""
+
+    run: int
+    sent: int
+    src: int
+    dst: int
+
+
 def tariffs(simulation: Simulation[Any]) -> dict[str, Tariff]:
     found, first_kind = {}, 0
     for index, channel in enumerate(simulation.channels):
@@ -94,7 +103,9 @@ def combined(ledgers: Sequence[Ledger]) -> Ledger:
     """The totals of ledgers, each of which covers other senders."""
 
     def total(arrays: Sequence[np.ndarray], word: Any = np.int64) -> np.ndarray:
-        return np.sum([array.view(word) for array in arrays], axis=0).view(arrays[0].dtype)
+        return sum((array.view(word) for array in arrays[1:]), arrays[0].view(word)).view(
+            arrays[0].dtype
+        )
 
     kinds, senders, pairs, shifts, digests = zip(*ledgers, strict=True)
     return Ledger(total(kinds), total(senders), total(pairs), shifts[0], total(digests, np.uint64))
@@ -114,30 +125,39 @@ def enter_messages(
 
     Return the row of the first message that is wrongly addressed, or -1.
     """
+    counted, previous = tariff.billed and step >= 0, (-1, -1)
     for row in range(len(words)):
         message = words[row]
-        if not _well_addressed(message, senders, tariff, len(ledger.digests)):
+        message[SENT] = step
+        envelope, kind = envelope_of(message), natural(message[KIND])
+        if not _well_addressed(envelope, kind, senders, tariff, len(ledger.digests)):
             return row
-        sender = sender_account(ledger, message, step)
-        message[SENT], message[SEQ] = step, sender.seq
+        sender = sender_account(ledger, envelope, step)
+        message[SEQ] = sender.seq
+        ledger.digests[envelope.run] += _message_hash(message, envelope, sender.seq)
         sender.seq += 1
-        if not tariff.billed or step < 0:
+        if not counted:
             continue
-        kind = tariff.first_kind + message[KIND]
-        bill(ledger, message, kind, tariff.size)
-        if tariff.broadcast and row > 0 and _same_sender(words[row - 1], message):
-            ledger.kinds[message[RUN], kind].repeats += 1
+        kind = natural(tariff.first_kind + kind)
+        bill(ledger, envelope, kind, tariff.size)
+        if tariff.broadcast:
+            ledger.kinds[envelope.run, kind].repeats += previous == (envelope.run, envelope.src)
+            previous = envelope.run, envelope.src
         if direct:
-            book_fate(ledger, message, kind, DELIVERED)
-            carry(sender, tariff.size * (message[SRC] != message[DST]))
-    for row in range(len(words)):  # apart, since reading words just stamped would stall
-        ledger.digests[words[row, RUN]] += _message_hash(words[row])
+            book_fate(ledger, envelope, kind, DELIVERED)
+            carry(sender, tariff.size * (envelope.src != envelope.dst))
     return -1
 
 
 @inlined
-def sender_account(ledger: Ledger, message: np.ndarray, step: int) -> Any:
-    sender = ledger.senders[message[RUN], message[SRC]]
+def envelope_of(message: np.ndarray) -> Envelope:
+    run, src, dst = natural(message[RUN]), natural(message[SRC]), natural(message[DST])
+    return Envelope(run, whole(message[SENT]), src, dst)
+
+
+@inlined
+def sender_account(ledger: Ledger, envelope: Envelope, step: int) -> Any:
+    sender = ledger.senders[envelope.run, envelope.src]
     same_step = sender.step == step  # as a factor, not a branch: senders come in random runs
     sender.step = step
     sender.seq *= same_step
@@ -147,20 +167,21 @@ def sender_account(ledger: Ledger, message: np.ndarray, step: int) -> Any:
 
 
 @inlined
-def bill(ledger: Ledger, message: np.ndarray, kind: int, size: int) -> None:
+def bill(ledger: Ledger, envelope: Envelope, kind: int, size: int) -> None:
     """Count one transmission of a message, unless it belongs to the warm-up."""
-    if message[SENT] >= 0:
-        ledger.kinds[message[RUN], kind].messages += 1
-        sender = ledger.senders[message[RUN], message[SRC]]
+    if envelope.sent >= 0:
+        ledger.kinds[envelope.run, kind].messages += 1
+        sender = ledger.senders[envelope.run, envelope.src]
         sender.messages += 1
         sender.bytes += size
-        ledger.pairs[message[SRC] >> ledger.pair_shift, message[DST] >> ledger.pair_shift] += size
+        shift = ledger.pair_shift
+        ledger.pairs[natural(envelope.src >> shift), natural(envelope.dst >> shift)] += size
 
 
 @inlined
-def book_fate(ledger: Ledger, message: np.ndarray, kind: int, fate: int) -> None:
-    if message[SENT] >= 0:
-        ledger.kinds[message[RUN], kind].fates[fate] += 1
+def book_fate(ledger: Ledger, envelope: Envelope, kind: int, fate: int) -> None:
+    if envelope.sent >= 0:
+        ledger.kinds[envelope.run, kind].fates[fate] += 1
 
 
 @inlined
@@ -173,26 +194,31 @@ def carry(sender: Any, size: int) -> None:
 
 @inlined
 def _well_addressed(
-    message: np.ndarray, senders: tuple[int, int], tariff: Tariff, runs: int
+    envelope: Envelope, kind: int, senders: tuple[int, int], tariff: Tariff, runs: int
 ) -> bool:
+    """What was negative in the message is huge in its envelope."""
     return (
-        senders[0] <= message[SRC] < senders[1]
-        and 0 <= message[DST] < tariff.receivers
-        and 0 <= message[KIND] < tariff.kinds
-        and 0 <= message[RUN] < runs
+        senders[0] <= envelope.src < senders[1]
+        and envelope.dst < tariff.receivers
+        and kind < tariff.kinds
+        and envelope.run < runs
     )
 
 
 @inlined
-def _same_sender(first: np.ndarray, second: np.ndarray) -> bool:
-    return first[RUN] == second[RUN] and first[SRC] == second[SRC]
+def _message_hash(message: np.ndarray, envelope: Envelope, seq: int) -> Any:
+    """Of all but `run`, so that a run's place in its batch does not show.
+
+    The stamps are passed in, since reading them back in pairs would stall the processor.
+    """
+    folded = _fold(np.uint64(message[natural(len(message) - 1)]), envelope.sent, envelope.dst)
+    folded = _fold(folded, envelope.src, seq)
+    for pair in range((len(message) - KIND) // 2):
+        folded = _fold(folded, message[KIND + 2 * pair], message[KIND + 2 * pair + 1])
+    return absorb(folded, 0)
 
 
 @inlined
-def _message_hash(message: np.ndarray) -> Any:
-    """Of all but `run`, so that a run's place in its batch does not show."""
-    folded = np.uint64(message[len(message) - 1])
-    for pair in range((len(message) - SENT) // 2):
-        low, high = np.uint32(message[SENT + 2 * pair]), np.uint32(message[SENT + 2 * pair + 1])
-        folded = folded * np.uint64(0xD1342543DE82EF95) + (low | np.uint64(high) << np.uint64(32))
-    return absorb(folded, 0)
+def _fold(folded: Any, low: Any, high: Any) -> Any:
+    pair = np.uint32(low) | np.uint64(np.uint32(high)) << np.uint64(32)
+    return folded * np.uint64(0xD1342543DE82EF95) + pair

@@ -23,6 +23,7 @@ from .ledger import (
     bill,
     book_fate,
     carry,
+    envelope_of,
     sender_account,
 )
 from .mail import DST, KIND, RUN, SENT, SEQ, SRC, copy_message
@@ -176,7 +177,7 @@ def transmit(held: Carriage, rules: Rules, books: Books) -> int:
         if packet.state == WAITING and packet.times_out <= books.step:
             packet.state, packet.progress = QUEUED, 0
             packet.attempt += 1
-            bill(books.ledger, held.words[index], packet.kind, packet.size)
+            bill(books.ledger, envelope_of(held.words[index]), packet.kind, packet.size)
         if packet.state == QUEUED:
             _serve(held, index, rules, books)
         if packet.state == FLYING and packet.arrives <= books.step:
@@ -192,7 +193,7 @@ def _serve(held: Carriage, index: int, rules: Rules, books: Books) -> None:
         packet.hand_over = True
         _settle(held, index, DELIVERED, books)
         return
-    sender = sender_account(books.ledger, message, books.step)
+    sender = sender_account(books.ledger, envelope_of(message), books.step)
     unsent = max(0, packet.size + ACK_BYTES * (rules.retries > 0) - packet.progress)
     sent_now = min(unsent, rules.bandwidth - sender.load)
     carry(sender, sent_now)
@@ -219,7 +220,7 @@ def _arrive(held: Carriage, index: int, rules: Rules, books: Books) -> None:
     if rules.retries > 0:
         ack = books.ledger.kinds.shape[1] - 1
         ack_lost = succeeds(_draw(packet, message, rules, ACK_LOSS), rules.loss)
-        bill(books.ledger, message, ack, ACK_BYTES)
+        bill(books.ledger, envelope_of(message), ack, ACK_BYTES)
         _write_down(held, index, ack, ACK_BYTES, LOST if ack_lost else DELIVERED, books)
         if ack_lost:
             _await_resend(packet, rules)
@@ -258,7 +259,7 @@ def _settle(held: Carriage, index: int, fate: int, books: Books) -> None:
 
 @inlined
 def _write_down(held: Carriage, index: int, kind: int, size: int, fate: int, books: Books) -> None:
-    book_fate(books.ledger, held.words[index], kind, fate)
+    book_fate(books.ledger, envelope_of(held.words[index]), kind, fate)
     if len(books.events) and held.words[index, SENT] >= 0:
         event = books.events[books.logged[0]]
         event.packet, event.kind, event.size = index, kind, size

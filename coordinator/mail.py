@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling import inlined, kernel
+from .compiling import copy_into, in_place_kernel, inlined, kernel, natural, one_signature, whole
 from .contract import ENVELOPE, Channel, Mail, Simulation
 from .errors import RunError
 from .plugins import source_of
@@ -23,7 +23,7 @@ def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -
             if messages.dtype != channel.record or messages.ndim != 1:
                 raise TypeError
             if len(messages):
-                words[name] = np.ascontiguousarray(messages).view(channel.words)
+                words[name] = np.frombuffer(np.ascontiguousarray(messages), channel.words)
     except (AttributeError, KeyError, TypeError):
         raise RunError(
             f"Step {step} failed in {source_of(sender)}: its mail must be a dict from a channel's "
@@ -33,7 +33,7 @@ def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -
 
 
 def as_records(words: np.ndarray, channel: Channel) -> np.ndarray:
-    return words.view(channel.record).ravel()
+    return np.frombuffer(words, channel.record)
 
 
 def merged(parts: Sequence[Words]) -> Words:
@@ -63,8 +63,9 @@ class Sorter:
         self._channels = [c for c in simulation.channels if c.to_world == to_world]
         self._empty = {channel.name: np.zeros(0, channel.record) for channel in self._channels}
         # The world reads for every agent whose body it moves.
-        self._addresses = range(simulation.agents + 1) if to_world else addresses
-        self._runs = len(simulation.seeds)
+        receivers = range(simulation.agents + 1) if to_world else addresses
+        self._first, self._receivers = receivers.start, len(receivers)
+        self._starts = np.empty(len(simulation.seeds) * len(receivers) + 2, np.uint32)
 
     def inbox(self, mail: Words) -> Mail:
         """Every channel that the reader has, sorted by (run, dst, sent, src, seq)."""
@@ -75,9 +76,10 @@ class Sorter:
         return inbox
 
     def _sorted(self, words: np.ndarray) -> np.ndarray:
-        if not _in_sending_order(words):
+        grouped = np.empty_like(words)
+        while not _by_receiver(words, self._first, self._receivers, self._starts, grouped):
             words = words[np.lexsort([words[:, key] for key in (SEQ, SRC, SENT, RUN)])]
-        return _by_receiver(words, self._addresses.start, len(self._addresses), self._runs)
+        return grouped
 
 
 class Mailbox:
@@ -109,60 +111,82 @@ class Mailbox:
                         self.put(due, origin, {name: words[chosen]})
 
 
-@kernel
-def _in_sending_order(words: np.ndarray) -> bool:
-    ordered = True
-    for row in range(1, len(words)):
-        ordered &= _sending_key(words, row - 1) <= _sending_key(words, row)
+@one_signature
+@in_place_kernel
+def _by_receiver(
+    words: np.ndarray, first: int, receivers: int, starts: np.ndarray, grouped: np.ndarray
+) -> bool:
+    """Group the messages by run and receiver, unless they are out of their sending order."""
+    for bucket in range(len(starts)):
+        starts[bucket] = 0
+    ordered, previous = True, _sending_key(words[0])
+    for row in range(len(words)):
+        key = _sending_key(words[row])
+        ordered &= previous <= key
+        previous = key
+        starts[_receiver(words[row], first, receivers) + 2] += 1
+    if ordered:
+        _running_total(starts)
+        for row in range(len(words)):
+            _place(words, row, _receiver(words[row], first, receivers), starts, grouped)
     return ordered
 
 
 @inlined
-def _sending_key(words: np.ndarray, row: int) -> tuple[Any, Any]:
-    when = (np.int64(words[row, RUN]) << 32) + words[row, SENT]
-    return when, (np.int64(words[row, SRC]) << 32) + words[row, SEQ]
+def _sending_key(message: np.ndarray) -> tuple[Any, Any]:
+    when = (whole(message[RUN]) << 32) + message[SENT]
+    return when, (whole(message[SRC]) << 32) + message[SEQ]
 
 
-@kernel
-def _by_receiver(words: np.ndarray, first: int, receivers: int, runs: int) -> np.ndarray:
-    buckets = np.empty(len(words), np.int64)
-    for row in range(len(words)):
-        buckets[row] = words[row, RUN] * receivers + words[row, DST] - first
-    grouped = np.empty_like(words)
-    _counting_sort(words, buckets, np.zeros(runs * receivers + 2, np.int64), grouped)
-    return grouped
+@inlined
+def _receiver(message: np.ndarray, first: int, receivers: int) -> int:
+    return natural(message[RUN] * receivers + message[DST] - first)
 
 
 @kernel
 def _by_block(words: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    buckets = np.zeros(len(words), np.int64)
+    grouped, starts = np.empty_like(words), np.zeros(len(bounds) + 1, np.uint32)
     for row in range(len(words)):
-        span = len(bounds) - 1
-        while span > 1:  # a binary search without branches, as receivers are random
-            half = span // 2
-            buckets[row] += half * (words[row, DST] >= bounds[buckets[row] + half])
-            span -= half
-    grouped, starts = np.empty_like(words), np.zeros(len(bounds) + 1, np.int64)
-    _counting_sort(words, buckets, starts, grouped)
+        starts[_block(words[row, DST], bounds) + 2] += 1
+    _running_total(starts)
+    for row in range(len(words)):
+        _place(words, row, _block(words[row, DST], bounds), starts, grouped)
     return grouped, starts[:-1]
 
 
 @inlined
-def _counting_sort(
-    words: np.ndarray, buckets: np.ndarray, starts: np.ndarray, grouped: np.ndarray
+def _block(address: int, bounds: np.ndarray) -> int:
+    """A binary search without branches, as receivers are random."""
+    block, span = 0, len(bounds) - 1
+    while span > 1:
+        half = span // 2
+        block += half * (address >= bounds[natural(block + half)])
+        span -= half
+    return natural(block)
+
+
+@inlined
+def _running_total(starts: np.ndarray) -> None:
+    total = 0
+    for bucket in range(len(starts)):
+        total += starts[bucket]
+        starts[bucket] = total
+
+
+@inlined
+def _place(
+    words: np.ndarray, row: int, bucket: int, starts: np.ndarray, grouped: np.ndarray
 ) -> None:
-    """Stable. `starts` comes as zeros, two more than the buckets, and ends as their starts."""
-    for bucket in buckets:
-        starts[bucket + 2] += 1
-    for bucket in range(2, len(starts)):
-        starts[bucket] += starts[bucket - 1]
-    for row in range(len(words)):
-        copy_message(words, row, grouped, starts[buckets[row] + 1])
-        starts[buckets[row] + 1] += 1
+    """A step of a stable counting sort.
+
+    A bucket's size is counted two places after it in `starts`. The running total then has its
+    next free row one place after it, and once all rows are placed, its start at its own place.
+    """
+    place = starts[bucket + 1]
+    starts[bucket + 1] = place + 1
+    copy_message(words, row, grouped, place)
 
 
 @inlined
 def copy_message(source: np.ndarray, row: int, target: np.ndarray, place: Any) -> None:
-    message, copy = source[row], target[place]
-    for word in range(min(len(message), len(copy))):
-        copy[word] = message[word]
+    copy_into(target[place], source[row], min(source.shape[1], target.shape[1]))

@@ -1,12 +1,29 @@
-"""An agent's step: finish roles, read the inbox, sense, and start plans."""
+"""The agents' step: finish roles, read the inbox, sense, and start plans.
 
-from typing import Any
+Agents share nothing within a step, so all of them go through one phase before the next. Long
+loops of one kind vectorize, and spare the processor a wrong guess at every agent.
+
+A phase returns False if the desk lacks room for what comes next, and goes on from there later.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..coordinator.compiling import Records, in_place_kernel, inlined, one_signature, whole
-from ..coordinator.randomness import absorb, step_hash, succeeds
-from .memory import Agent, Desk, Memory, Plan, Rules, pass_token, plan_of, report, send
+from ..coordinator.compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
+from ..coordinator.randomness import absorb, stream, succeeds
+from .memory import (
+    Agent,
+    Desk,
+    Memory,
+    Plan,
+    Rules,
+    open_streams,
+    pass_token,
+    plan_of,
+    report,
+    send,
+)
 from .network import Network, span_of
 from .plans import (
     NO_SLOT,
@@ -30,7 +47,6 @@ from .protocol import (
     MOST_HELD,
     MOST_INFO_TOKENS,
     NOTICE,
-    OWN,
     ROLE,
     SENSE,
     START,
@@ -40,8 +56,19 @@ from .protocol import (
 from .scene import NO_OPPORTUNITY, Scene, advance_scene, opportunity
 from .setup import Setup
 
-# By one agent in one step (finished, cancelled, started), and the host's counts after it.
-MOST_REPORTS = MOST_HELD + 2 * OWN + len(KINDS) + 1
+HOST_REPORTS = len(KINDS) + 1  # the counts of messages that follow the agents' reports
+
+
+class Team(NamedTuple):
+    """The hosted agents in one step."""
+
+    now: int
+    memory: Memory
+    scene: Scene
+    setup: Setup
+    network: Network
+    rules: Rules
+    desk: Desk
 
 
 @one_signature
@@ -57,67 +84,70 @@ def step_agents(
     desk: Desk,
     resume: bool,
 ) -> bool:
-    """Step the hosted agents in order. If the desk runs out of room, stop and return False."""
-    cursor = desk.cursor[0]
+    """Step the hosted agents. If the desk runs out of room, stop and return False."""
     if not resume:
         advance_scene(scene, rules.seed, now, rules.precondition_rate)
-        _survey(scene, now, desk)
-    this_step, roles = step_hash(rules.seed, now), setup.needs.shape[1]
-    read = whole(cursor.read)
-    for row in range(cursor.agent, len(memory.alert)):
-        agent = Agent(rules.first_agent + row, row, now, memory, rules, desk)
-        first, stop = span_of(network, agent.id)
-        associates, draws = network.associates[first:stop], absorb(this_step, agent.id)
-        if not _has_room(desk, len(inbox) - read, len(associates), roles):
-            cursor.agent, cursor.read = row, read
-            return False
-        finish_roles(agent)
-        while read < len(inbox) and inbox[read].dst == agent.id:
-            _read(agent, inbox[read], setup)
-            read += 1
-        _sense(agent, scene, len(associates), absorb(draws, SENSE))
-        if memory.alert[row]:
-            memory.alert[row] = False
-            for index in range(cursor.open):
-                if _is_eligible(agent, desk.open[index], scene, setup):
-                    memory.alert[row] = True  # if it does not start the plan now, it may later
-                    _instantiate(agent, desk.open[index], associates, roles, absorb(draws, START))
+        cursor = desk.cursor[0]
+        cursor.finished = cursor.read = cursor.sensed = cursor.offered = 0
+        cursor.drafts = cursor.reports = 0
+    team = Team(now, memory, scene, setup, network, rules, desk)
+    return _finish(team) and _read_inbox(team, inbox) and _sense(team) and _offer(team)
+
+
+@inlined
+def _agent(team: Team, row: Any) -> Agent:
+    row = natural(row)
+    return Agent(team.rules.first_agent + row, row, team.now, team.memory, team.rules, team.desk)
+
+
+@inlined
+def _has_room(desk: Desk, drafts: int, reports: int) -> bool:
+    """For that many more, and for one draft that is withdrawn."""
+    cursor = desk.cursor[0]
+    has_drafts = cursor.drafts + drafts < len(desk.drafts)
+    return has_drafts & (cursor.reports + reports + HOST_REPORTS <= len(desk.reports))
+
+
+@inlined
+def _keep_chosen(chosen: np.ndarray) -> int:
+    """Turn a flag for each agent into the rows of those flagged, and return how many they are."""
+    count = 0
+    for row in range(len(chosen)):
+        flag = chosen[row]
+        chosen[natural(count)] = row
+        count += flag
+    return count
+
+
+@inlined
+def _finish(team: Team) -> bool:
+    cursor, held_count = team.desk.cursor[0], team.memory.held_count
+    for row in range(natural(cursor.finished), len(held_count)):
+        if held_count[row]:
+            if not _has_room(team.desk, 0, MOST_HELD):
+                cursor.finished = row
+                return False
+            finish_roles(_agent(team, row))
+    cursor.finished = len(held_count)
     return True
 
 
 @inlined
-def _survey(scene: Scene, now: int, desk: Desk) -> None:
-    """Clear the desk, and list once what all agents could sense or start in this step."""
-    cursor = desk.cursor[0]
-    cursor.agent = cursor.read = cursor.drafts = cursor.reports = cursor.visible = cursor.open = 0
-    for precondition in range(len(scene.onsets)):
-        desk.in_play[precondition] = False
-        if 0 <= now - scene.onsets[precondition] < VISIBLE:
-            desk.visible[cursor.visible] = precondition
-            cursor.visible += 1
-    for template in range(len(scene.templates)):
-        key, start = opportunity(scene, template, now)
-        if key != NO_OPPORTUNITY and now < start + HORIZON:
-            chance = desk.open[cursor.open]
-            chance.template, chance.key, chance.start = template, key, start
-            chance.trigger = scene.templates[template, key % scene.templates.shape[1]]
-            cursor.open += 1
-            for position in range(scene.templates.shape[1]):
-                desk.in_play[scene.templates[template, position]] = True
-
-
-@inlined
-def _has_room(desk: Desk, unread: int, degree: int, roles: int) -> bool:
-    """For the most that one agent can send and report, and one withdrawn draft."""
-    cursor = desk.cursor[0]
-    drafts = 2 * unread + cursor.visible * MOST_INFO_TOKENS + OWN * (degree + 2 * roles) + 1
-    has_drafts = cursor.drafts + drafts <= len(desk.drafts)
-    return has_drafts and cursor.reports + MOST_REPORTS <= len(desk.reports)
+def _read_inbox(team: Team, inbox: Records) -> bool:
+    cursor, roles = team.desk.cursor[0], team.setup.needs.shape[1]
+    for index in range(natural(cursor.read), len(inbox)):
+        if not _has_room(team.desk, roles + 2, 1):  # it may cancel a plan, tell of it, and pass on
+            cursor.read = index
+            return False
+        message = inbox[natural(index)]
+        _read(_agent(team, message.dst - team.rules.first_agent), message, team.setup)
+    cursor.read = len(inbox)
+    return True
 
 
 @inlined
 def _read(agent: Agent, message: Any, setup: Setup) -> None:
-    plan, sender, role = plan_of(message), whole(message.src), whole(message.role)
+    plan, sender, role = plan_of(message), whole(message.src), natural(message.role)
     if message.kind == INFO:
         if agent.now < plan.start + LIFE:
             _learn(agent, plan.key, plan.start)
@@ -135,12 +165,12 @@ def _read(agent: Agent, message: Any, setup: Setup) -> None:
 
 @inlined
 def _read_plan_token(agent: Agent, token: Any, plan: Plan, setup: Setup) -> None:
-    kind, role, threshold = whole(token.kind), whole(token.role), whole(token.threshold)
+    kind, role, threshold = whole(token.kind), natural(token.role), whole(token.threshold)
     if not survives(agent, plan):
         if kind == ROLE:
             send(agent, plan.owner, CONFLICT, plan, 0, 0, 0)
         return
-    level = whole(setup.levels[agent.row, setup.needs[plan.key, role]])
+    level = whole(setup.levels[agent.row, natural(setup.needs[plan.key, role])])
     has_time = agent.memory.held_count[agent.row] < agent.rules.roles_per_member
     if (kind == ROLE) & has_time & (level >= max(1, threshold)):
         accept(agent, plan, role, level)
@@ -152,7 +182,6 @@ def _read_plan_token(agent: Agent, token: Any, plan: Plan, setup: Setup) -> None
 def _learn(agent: Agent, precondition: int, onset: int) -> bool:
     """Store a true precondition's onset, and return whether it was news."""
     fact = agent.memory.facts[precondition, agent.row]
-    agent.memory.alert[agent.row] |= agent.desk.in_play[precondition]
     news = fact.onset != onset
     fact.sensed &= not news
     fact.onset = onset
@@ -160,39 +189,79 @@ def _learn(agent: Agent, precondition: int, onset: int) -> bool:
 
 
 @inlined
-def _sense(agent: Agent, scene: Scene, degree: int, draws: Any) -> None:
-    for index in range(agent.desk.cursor[0].visible):
-        precondition = whole(agent.desk.visible[index])
-        if not succeeds(absorb(draws, precondition), agent.rules.detection_rate):
+def _sense(team: Team) -> bool:
+    desk, rules, cursor = team.desk, team.rules, team.desk.cursor[0]
+    open_streams(desk.draws, rules.seed, team.now, rules.first_agent, SENSE)
+    for precondition in range(natural(cursor.sensed), len(team.scene.onsets)):
+        onset = whole(team.scene.onsets[precondition])
+        if not 0 <= team.now - onset < VISIBLE:
             continue
-        onset = whole(scene.onsets[precondition])
-        if _learn(agent, precondition, onset):
-            for _ in range(min(MOST_INFO_TOKENS, (degree + FAN - 1) // FAN)):
-                news = Plan(precondition, onset, 0, 0)
-                pass_token(agent, agent.id, INFO, news, 0, agent.rules.ttl, 0)
-        agent.memory.facts[precondition, agent.row].sensed = True
+        for row in range(len(desk.draws)):
+            desk.chosen[row] = succeeds(absorb(desk.draws[row], precondition), rules.detection_rate)
+        sensing = desk.chosen[: _keep_chosen(desk.chosen)]
+        if not _has_room(desk, len(sensing) * MOST_INFO_TOKENS, 0):
+            cursor.sensed = precondition
+            return False
+        for index in range(len(sensing)):
+            _spread_news(_agent(team, sensing[index]), natural(precondition), onset, team.network)
+    cursor.sensed = len(team.scene.onsets)
+    return True
 
 
 @inlined
-def _is_eligible(agent: Agent, chance: Any, scene: Scene, setup: Setup) -> bool:
-    """Whether it knows the template, knows its preconditions to be true, and has heard no plan."""
-    facts = agent.memory.facts[:, agent.row]
-    eligible = setup.knows[agent.row, chance.template]
-    eligible &= agent.memory.heard[chance.key, agent.row].start != chance.start
-    eligible &= (facts[chance.trigger].sensed != 0) | (not agent.rules.local_rule)
-    for position in range(scene.templates.shape[1]):  # `&`, as early exits would be mispredicted
-        eligible &= agent.now < facts[scene.templates[chance.template, position]].onset + LIFE
-    return eligible
+def _spread_news(agent: Agent, precondition: int, onset: int, network: Network) -> None:
+    first, stop = span_of(network, agent.id)
+    tokens = min(MOST_INFO_TOKENS, natural(stop - first + FAN - 1) // FAN)
+    for _ in range(tokens * _learn(agent, precondition, onset)):
+        pass_token(agent, agent.id, INFO, Plan(precondition, onset, 0, 0), 0, agent.rules.ttl, 0)
+    agent.memory.facts[precondition, agent.row].sensed = True
 
 
 @inlined
-def _instantiate(agent: Agent, chance: Any, associates: np.ndarray, roles: int, draws: Any) -> None:
+def _offer(team: Team) -> bool:
+    """Let the agents that are eligible for each open opportunity try to start a plan."""
+    cursor, roles = team.desk.cursor[0], team.setup.needs.shape[1]
+    for template in range(natural(cursor.offered), len(team.scene.templates)):
+        key, start = opportunity(team.scene, template, team.now)
+        if key == NO_OPPORTUNITY or team.now >= start + HORIZON:
+            continue
+        _flag_informed(team, template, key)
+        for index in range(_keep_chosen(team.desk.chosen)):
+            agent = _agent(team, team.desk.chosen[index])
+            unplanned = agent.memory.heard[natural(key), agent.row].start != start
+            if not unplanned & team.setup.knows[agent.row, template]:
+                continue
+            drawn = absorb(stream(team.rules.seed, team.now, agent.id, START), template)
+            if not succeeds(drawn, team.rules.instantiate_rate):
+                continue
+            first, stop = span_of(team.network, agent.id)
+            if not _has_room(team.desk, stop - first + roles, 1):
+                cursor.offered = template  # those who have started it will not do so again
+                return False
+            plan = Plan(key, start, team.now, agent.id)
+            _instantiate(agent, plan, team.network.associates[first:stop], roles)
+    return True
+
+
+@inlined
+def _flag_informed(team: Team, template: int, key: int) -> None:
+    """Agents that know the preconditions to be true and, under LOCAL, sensed the trigger."""
+    chosen, preconditions = team.desk.chosen, team.scene.templates[template]
+    for row in range(len(chosen)):
+        chosen[row] = True
+    for position in range(len(preconditions)):
+        precondition = preconditions[position]
+        facts, onset = team.memory.facts[precondition], team.scene.onsets[precondition]
+        must_sense = team.rules.local_rule and position == key % len(preconditions)
+        for row in range(len(chosen)):
+            chosen[row] &= (facts[row].onset == onset) & (facts[row].sensed >= must_sense)
+
+
+@inlined
+def _instantiate(agent: Agent, plan: Plan, associates: np.ndarray, roles: int) -> None:
     rules, slot = agent.rules, free_slot(agent)
-    if slot == NO_SLOT or not succeeds(
-        absorb(draws, whole(chance.template)), rules.instantiate_rate
-    ):
+    if slot == NO_SLOT:
         return
-    plan = Plan(whole(chance.key), whole(chance.start), agent.now, agent.id)
     own(agent, slot, plan)
     report(agent.desk, STARTED, plan.key, plan.start, 0, 1)
     for index in range(len(associates) if rules.ttl > 0 else 0):

@@ -7,11 +7,11 @@ from ..coordinator.contract import Host, Mail
 from .agent import step_agents
 from .config import TeamConfig
 from .leads import Leads
-from .memory import CURSOR, OPEN, Desk, blank_memory, rules_of
+from .memory import blank_desk, blank_memory, rules_of
 from .network import build_network
 from .own_policy import own_router
 from .policies import BUILT_IN
-from .protocol import ADVERT, ADVERTS, REPORT, SENT, TOKENS, WARMUP
+from .protocol import ADVERT, ADVERTS, SENT, TOKENS, WARMUP
 from .routing import Roads, leaving
 from .scene import build_scene
 from .setup import build_setup
@@ -29,14 +29,7 @@ class TeamHost(Host[TeamConfig]):
         self._network = build_network(config, seed)
         self._setup = build_setup(config, seed, agents)
         self._rules = rules_of(config, seed, agents)
-        self._desk = Desk(
-            drafts=np.zeros(1024, TOKENS.record),
-            reports=np.zeros(128, REPORT),
-            visible=np.zeros(config.preconditions, np.int32),
-            open=np.zeros(config.templates, OPEN),
-            in_play=np.zeros(config.preconditions, np.bool_),
-            cursor=np.zeros(1, CURSOR),
-        )
+        self._desk = blank_desk(len(agents))
 
     def configure(self, config: TeamConfig) -> None:
         if config.edges != self.config.edges:
@@ -45,7 +38,6 @@ class TeamHost(Host[TeamConfig]):
         if config.template_policy != self.config.template_policy:
             self._setup = build_setup(config, self._seed, self._agents)
         self.leads.configure(config)
-        self.memory.alert[:] = True
         self.config, self._rules = config, rules_of(config, self._seed, self._agents)
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, np.ndarray]:
@@ -64,8 +56,9 @@ class TeamHost(Host[TeamConfig]):
         roads = Roads(
             self._seed, self._agents.start, self._network, self._setup.needs, self.leads.table
         )
-        drafted, reported, dropped, copies = self._route(now, roads, desk)
-        mail[TOKENS.name] = leaving(desk.drafts[:drafted], dropped, copies)
+        sent = np.empty(len(desk.drafts), TOKENS.record)
+        drafted, reported, dropped, copies = self._route(now, roads, desk, sent)
+        mail[TOKENS.name] = leaving(sent[:drafted], dropped, copies)
         if self._learns:
             desk.reports[reported] = (SENT, ADVERT, 0, 0, len(mail[ADVERTS.name]))
             reported += 1

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..coordinator.compiling import Records, inlined, whole
-from ..coordinator.randomness import hundredths
+from ..coordinator.compiling import Records, inlined, natural, whole
+from ..coordinator.randomness import absorb, hundredths, step_hash
 from .config import TeamConfig
-from .protocol import MOST_HELD, NEVER, OWN
+from .protocol import MOST_HELD, NEVER, OWN, REPORT, TOKENS
 
 NOBODY = -1
 
@@ -20,17 +20,15 @@ FACT = _record("onset", "sensed")
 HEARD = _record("start", "born", "owner")
 OWNED = _record("key", "start", "born")
 HELD = _record("key", "start", "born", "owner", "role", "points", "ends")
-OPEN = _record("template", "key", "start", "trigger")
-# How far a step has come: the next agent, the next message in the inbox, the filled part of each
-# array in `Desk`.
-CURSOR = _record("agent", "read", "drafts", "reports", "visible", "open")
+# How far each phase of a step has come, and the filled part of `drafts` and `reports`.
+CURSOR = _record("finished", "read", "sensed", "offered", "drafts", "reports")
 
 
 class Memory(NamedTuple):
     """What each hosted agent knows.
 
     `facts` and `heard` have one column an agent, and the rest one row. Few preconditions and keys
-    are in use at a time, so agents that step in order read those two in order.
+    are in use at a time, and all agents are asked about one before the next.
     """
 
     facts: Records  # by precondition: its latest known onset
@@ -39,7 +37,6 @@ class Memory(NamedTuple):
     holders: np.ndarray  # by slot and role
     held: Records  # the first `held_count` are in use
     held_count: np.ndarray
-    alert: np.ndarray  # whether it may be eligible to start a plan; others need not be asked
 
 
 class Rules(NamedTuple):
@@ -59,11 +56,10 @@ class Rules(NamedTuple):
 class Desk(NamedTuple):
     """The working space of one step."""
 
-    drafts: Records  # messages; a token's receiver is chosen later, by the routing policy
+    drafts: Records  # messages, each sender's in order; the routing policy addresses the tokens
     reports: Records
-    visible: np.ndarray  # the preconditions that can be sensed now
-    open: Records  # the opportunities for which a plan can be started now
-    in_play: np.ndarray  # by precondition: whether one of those needs it
+    draws: np.ndarray  # by agent: its stream of random numbers for the purpose at hand
+    chosen: np.ndarray  # the rows of the agents that act on one precondition or opportunity
     cursor: Records
 
 
@@ -94,10 +90,19 @@ def blank_memory(config: TeamConfig, agents: int) -> Memory:
         holders=np.zeros((agents, OWN, config.roles_per_plan), np.int32),
         held=np.zeros((agents, MOST_HELD), HELD),
         held_count=np.zeros(agents, np.int32),
-        alert=np.zeros(agents, np.bool_),
     )
     memory.facts["onset"] = memory.heard["start"] = memory.owned["start"] = NEVER
     return memory
+
+
+def blank_desk(agents: int) -> Desk:
+    return Desk(
+        drafts=np.zeros(2048, TOKENS.record),
+        reports=np.zeros(128, REPORT),
+        draws=np.zeros(agents, np.uint64),
+        chosen=np.zeros(agents, np.uint32),
+        cursor=np.zeros(1, CURSOR),
+    )
 
 
 def rules_of(config: TeamConfig, seed: np.uint64, agents: range) -> Rules:
@@ -115,9 +120,17 @@ def rules_of(config: TeamConfig, seed: np.uint64, agents: range) -> Rules:
 
 
 @inlined
+def open_streams(draws: np.ndarray, seed: Any, now: int, first_agent: int, purpose: int) -> None:
+    """`randomness.stream` for every hosted agent, in a loop that vectorizes."""
+    this_step = step_hash(seed, now)
+    for row in range(len(draws)):
+        draws[row] = absorb(absorb(this_step, first_agent + row), purpose)
+
+
+@inlined
 def plan_of(named: Any) -> Plan:
     """The plan that a message or a held role names."""
-    return Plan(whole(named.key), whole(named.start), whole(named.born), whole(named.owner))
+    return Plan(natural(named.key), whole(named.start), whole(named.born), whole(named.owner))
 
 
 @inlined
@@ -125,7 +138,7 @@ def send(
     agent: Agent, dst: int, kind: int, plan: Plan, role: int, ttl: int, threshold: int
 ) -> None:
     cursor = agent.desk.cursor[0]
-    draft = agent.desk.drafts[cursor.drafts]
+    draft = agent.desk.drafts[natural(cursor.drafts)]
     cursor.drafts += 1
     draft.run, draft.dst, draft.src, draft.kind, draft.ttl = 0, dst, agent.id, kind, ttl
     draft.key, draft.start, draft.born, draft.owner = plan

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..coordinator.compiling import inlined, kernel
+from ..coordinator.compiling import inlined, kernel, natural
 from ..coordinator.parameters import Loaded
 from ..coordinator.randomness import absorb, below, stream, succeeds
 from .config import TeamConfig
@@ -33,7 +33,7 @@ def build_network(config: TeamConfig, seed: np.uint64) -> Network:
 
 @inlined
 def span_of(network: Network, agent: int) -> tuple[int, int]:
-    return network.starts[agent], network.starts[agent + 1]
+    return natural(network.starts[natural(agent)]), natural(network.starts[natural(agent) + 1])
 
 
 @inlined

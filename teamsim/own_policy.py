@@ -26,12 +26,12 @@ def own_router(policy: Any) -> tuple[Callable[..., Any], bool]:
         raise InputError(f"The `routing` policy in {source_of(policy)} must be a plain function.")
     checked = _checked(numba.njit(boundscheck=True)(function))
     compiled = numba.njit(nogil=True)(
-        lambda *inputs: route_tokens(checked, inputs[0], inputs[1], inputs[2])
+        lambda *inputs: route_tokens(checked, inputs[0], inputs[1], inputs[2], inputs[3])
     )
 
-    def route(now: int, roads: Roads, desk: Desk) -> Any:
+    def route(now: int, roads: Roads, desk: Desk, sent: np.ndarray) -> Any:
         try:
-            return compiled(now, roads, desk)
+            return compiled(now, roads, desk, sent)
         except Exception as error:
             raise RunError(
                 f"Step {now - WARMUP} failed in the routing policy in {source_of(function)}: "

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..coordinator.compiling import inlined, kernel, one_signature
+from ..coordinator.compiling import Records, inlined, kernel, natural, one_signature
 from .memory import Desk
 from .protocol import ROLE
 from .routing import Holder, Roads, route_tokens
@@ -13,7 +13,7 @@ from .routing import Holder, Roads, route_tokens
 @inlined
 def at_random(token: Any, agent: Holder, receivers: np.ndarray) -> int:
     """To any associate."""
-    receivers[0] = agent.associates[int(agent.random * len(agent.associates))]
+    receivers[0] = agent.associates[natural(agent.random * len(agent.associates))]
     return 1
 
 
@@ -46,14 +46,14 @@ def _onward(agent: Holder) -> int:
 
 @one_signature
 @kernel
-def _route_at_random(now: int, roads: Roads, desk: Desk) -> tuple[Any, ...]:
-    return route_tokens(at_random, now, roads, desk)
+def _route_at_random(now: int, roads: Roads, desk: Desk, sent: Records) -> tuple[Any, ...]:
+    return route_tokens(at_random, now, roads, desk, sent)
 
 
 @one_signature
 @kernel
-def _route_informed(now: int, roads: Roads, desk: Desk) -> tuple[Any, ...]:
-    return route_tokens(informed, now, roads, desk)
+def _route_informed(now: int, roads: Roads, desk: Desk, sent: Records) -> tuple[Any, ...]:
+    return route_tokens(informed, now, roads, desk, sent)
 
 
 # Each policy's compiled router, and whether it needs agents to learn leads.

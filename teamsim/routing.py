@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from ..coordinator.compiling import inlined, whole
-from ..coordinator.randomness import absorb, step_hash
-from .memory import Desk, report
+from ..coordinator.compiling import Records, inlined, natural, whole
+from ..coordinator.randomness import absorb
+from .memory import Desk, open_streams, report
 from .network import Network, span_of
 from .protocol import KINDS, ROLE, ROUTE, SENT, WARMUP
 
@@ -40,31 +40,45 @@ class Roads(NamedTuple):
 
 
 @numba.njit(inline="always")
-def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk) -> tuple[Any, ...]:
-    """Address the drafts, and report how many messages of each kind leave.
+def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk, sent: Records) -> tuple[Any, ...]:
+    """Put the drafts into `sent` by sender, address them, and report how many of each kind leave.
 
     Return the numbers of drafts and reports, how many drafts were dropped (their `dst` stays
-    negative), and the copies: a draft's index and a further receiver, in turn.
+    negative), and the copies: a message's place and a further receiver, in turn.
     """
-    this_step = step_hash(roads.seed, now)
+    open_streams(desk.draws, roads.seed, now, roads.first_agent, ROUTE)
     counts, receivers = np.zeros(len(KINDS), np.int64), np.zeros(MOST_COPIES, np.int64)
-    copies = [0 for _ in range(0)]
-    sender, seq, dropped = -1, 0, 0
-    for index in range(desk.cursor[0].drafts):
-        draft = desk.drafts[index]
-        seq = (seq + 1) * (draft.src == sender)
-        sender, count = whole(draft.src), 1
+    firsts, seqs = np.zeros(len(desk.draws), np.uint32), desk.chosen
+    drafts = desk.drafts[: desk.cursor[0].drafts]
+    _share_places(drafts, roads.first_agent, firsts, seqs)
+    copies, dropped = [0 for _ in range(0)], 0
+    for index in range(len(drafts)):
+        draft, count = drafts[index], 1
+        row = natural(draft.src - roads.first_agent)
+        seq = seqs[row]
+        place, seqs[row] = natural(firsts[row] + seq), seq + 1
+        sent[place] = draft
         if draft.dst < 0:
-            drawn = absorb(absorb(absorb(this_step, sender), ROUTE), seq)
-            count = _consult(policy, draft, drawn, now, roads, receivers)
+            count = _consult(policy, draft, absorb(desk.draws[row], seq), now, roads, receivers)
+            sent[place].dst = receivers[0] if count else draft.dst
             dropped += count == 0
             for copy in range(1, count):
-                copies.append(index)
+                copies.append(place)
                 copies.append(receivers[copy])
-        counts[draft.kind] += count
+        counts[natural(draft.kind)] += count
     for kind in range(len(counts)):
         report(desk, SENT, kind, 0, 0, counts[kind])
-    return desk.cursor[0].drafts, desk.cursor[0].reports, dropped, copies
+    return len(drafts), desk.cursor[0].reports, dropped, copies
+
+
+@inlined
+def _share_places(drafts: Records, first_agent: int, firsts: np.ndarray, seqs: np.ndarray) -> None:
+    """Find where each agent's messages begin, and set its `seq` to 0."""
+    for index in range(len(drafts)):
+        firsts[natural(drafts[index].src - first_agent)] += 1
+    total = 0
+    for row in range(len(firsts)):
+        firsts[row], seqs[row], total = total, 0, total + firsts[row]
 
 
 @inlined
@@ -82,10 +96,7 @@ def _consult(
         leads=roads.leads[agent - roads.first_agent, need],
         random=whole(drawn >> np.uint64(32)) / 2.0**32,
     )
-    count = policy(token, holder, receivers)
-    if count > 0:
-        token.dst = receivers[0]
-    return count
+    return policy(token, holder, receivers)
 
 
 def leaving(drafts: np.ndarray, dropped: int, copies: list[int]) -> np.ndarray:

@@ -198,7 +198,7 @@ def test_other_files_are_named_for_what_they_are(data, words, file):
 
 def test_the_first_format_still_plays():
     """Never make this file again: it stands for the recordings that users have."""
-    recording = open_recording(Path(__file__).with_name("format-1.rec"))
+    recording = open_recording(Path(__file__).with_name("format-1") / "mission.rec")
     assert (recording.simulation, recording.steps, recording.complete) == ("observe", 20, True)
     assert recording.changes == {5: {"steer": "1:40,75"}}
     assert recording.scene(20).steered.tolist() == [False, True, False]

@@ -3,13 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.baselines import mesa_teamsim
 from teamwire.coordinator import InputError
-from teamwire.teamsim import simulate, start
+from teamwire.teamsim import host, memory, simulate, start
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").open()]
 
@@ -62,6 +63,29 @@ def test_any_mission_matches_the_plain_model(inputs, changes, hosts):
     expected = mesa_teamsim.run(changes=changes, **inputs)
     result = simulate(backend="inline", actors=hosts, changes=changes, **inputs)
     assert result.results == pytest.approx({k: expected[k] for k in result.results}, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_full_desk_is_never_overrun_and_changes_nothing(monkeypatch, seed):
+    inputs = {"members": 30, "density": 30, "percent_capable": 70, "roles_per_member": 4}
+    inputs |= {"preconditions_per_plan": 1, "backend": "inline", "steps": 20, "seed": seed}
+    expected, margins = simulate(**inputs).digest, []
+
+    def barely_grown(array, rows):
+        padded = np.zeros(rows + 50, array.dtype)
+        padded[: len(array)] = array
+        margins.append(padded[rows:])
+        return padded[:rows]
+
+    def cramped(agents):
+        desk = memory.blank_desk(agents)
+        drafts, reports = (barely_grown(part[:0], 8) for part in (desk.drafts, desk.reports))
+        return desk._replace(drafts=drafts, reports=reports)
+
+    monkeypatch.setattr(host, "with_room", barely_grown)
+    monkeypatch.setattr(host, "blank_desk", cramped)
+    assert simulate(**inputs).digest == expected
+    assert len(margins) > 100 and not any(margin.view(np.int32).any() for margin in margins)
 
 
 def test_traffic_is_the_missions_messages_at_44_bytes():
