@@ -11,7 +11,7 @@ import ray
 
 from . import frames
 from .errors import RunError
-from .station import Layout, Station
+from .station import Layout, Order, Station
 from .version import VERSION
 
 PEER_SECONDS = 60  # a peer's frame was sent before the tick was, so it is long overdue by then
@@ -26,9 +26,7 @@ class StationActor:
 
     def __init__(self) -> None:
         self._arrived = threading.Condition()
-        self._epoch: int | None = (
-            None  # frames of another mission, or from before a rollback, differ
-        )
+        self._epoch: int | None = None  # it differs in another mission, and after a rollback
         self._station: Station | None = None
         self._index = 0
         self._peers: list[Any] = []
@@ -44,9 +42,8 @@ class StationActor:
         self.close()
         self._bytes_received = 0
         order = self._read(frame)
-        layout: Layout = pickle.loads(
-            order["layout"]
-        )  # from the coordinator, as Ray's own calls are
+        # It comes from the coordinator, as Ray's own pickled calls do.
+        layout: Layout = pickle.loads(order["layout"])
         station = Station(layout, order["index"])
         if order["saved"]:
             station.restore(frames.decode(order["saved"]), order["changes"])
@@ -56,18 +53,29 @@ class StationActor:
         return frames.encode(_size(station.state()))
 
     def tick(self, frame: bytes) -> bytes:
-        epoch, step, expected, changes, mail, late = self._read(frame)
-        station = self._gathered(epoch, step, expected)
-        reply, onward = station.tick(step, changes, mail, late)
-        sizes = {}
-        for peer, words in onward.items():
-            if peer == self._index:
-                station.mailbox.put(step + 1, peer, words)
-            else:
-                tokens = frames.encode((epoch, step + 1, self._index, words))
-                self._peers[peer].deliver.remote(tokens)
+        """Run `count` steps, and answer with each one's reply and the sizes of its frames."""
+        epoch, expected, count, *fields = self._read(frame)
+        order, answers = Order(*fields), []
+        station, index, peers = (
+            self._gathered(epoch, order.step, expected),
+            self._index,
+            self._peers,
+        )
+        station.obey(order)
+        for step in range(order.step, order.step + count):
+            reply, onward = station.tick(step)
+            station.mailbox.put(step + 1, index, onward.pop(index, {}))
+            # Within a stretch no tick says whom to wait for, so silence is an empty frame.
+            goes_on = step + 1 < order.step + count
+            sizes = {}
+            for peer in [p for p in range(len(peers)) if p != index] if goes_on else onward:
+                tokens = frames.encode((epoch, step + 1, index, onward.get(peer, {})))
+                peers[peer].deliver.remote(tokens)
                 sizes[peer] = len(tokens)
-        return _encode_reply((tuple(reply), sizes))
+            answers.append(_encode_reply((tuple(reply), sizes)))
+            if goes_on:
+                self._gathered(epoch, step + 1, len(sizes))
+        return frames.encode(answers)
 
     def deliver(self, frame: bytes) -> None:
         """Take a frame from a peer."""

@@ -1,6 +1,6 @@
 """The lock-step round: the world sends, the stations step, the world advances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .config import RunConfig
@@ -9,9 +9,9 @@ from .contract import World
 from .errors import RunError
 from .ledger import Ledger, combined
 from .mail import Mailbox, Sorter, Words, as_words, merged
-from .placement import InlinePlacement
+from .placement import Placement, Replies
 from .post import Post, TraceChunk
-from .station import Lateness
+from .station import Lateness, Order
 
 # Given the step and when each station answered, how many steps late each one is.
 Judge = Callable[[int, dict[int, float]], Lateness]
@@ -20,8 +20,8 @@ Judge = Callable[[int, dict[int, float]], Lateness]
 class Engine:
     """The coordinator's side of a mission, at its start. `restore` takes it to a later step."""
 
-    def __init__(self, placement: InlinePlacement) -> None:
-        simulation, self._bounds, tracing = placement.layout
+    def __init__(self, placement: Placement) -> None:
+        simulation, _, tracing = placement.layout
         self._placement, self._relayed = placement, simulation.relayed
         self._channels = {channel.name: channel for channel in simulation.channels}
         self._for_hosts = [channel.name for channel in simulation.channels if not channel.to_world]
@@ -39,9 +39,15 @@ class Engine:
             self.world = simulation.world()
         if not simulation.relayed and type(self.world).radio is not World.radio:
             raise RunError("A world can limit the radio's reach only if `relayed` is True.")
+        self._silent = not simulation.relayed and type(self.world).send is World.send
 
-    def round(self, until: int, changes: dict[str, Any], judge: Judge | None) -> list[TraceChunk]:
-        """Run the next step, and any up to `until` in which no agent can act."""
+    def rounds(
+        self, until: int, changes: dict[str, Any], judge: Judge | None
+    ) -> Iterator[list[TraceChunk]]:
+        """Run the next step, and perhaps more up to `until`. Yield the trace after each round.
+
+        Stations may be ahead of the world until the last, so ask nothing of them before that.
+        """
         step, world = self.step, self.world
         if changes:
             self.configure(changes)
@@ -55,25 +61,31 @@ class Engine:
         if self._onward.waiting:
             mail = merged([self._onward.take(step), mail])
 
-        replies = self._placement.tick(step, changes, mail, () if self._relayed else self._late)
-        answered = self._placement.answered_at
-        self._late = judge(step, {index: answered[index] for index in replies}) if judge else ()
-        reports, trace = [], []
+        order = Order(step, changes, mail, () if self._relayed else self._late)
+        alone_until = until if self._silent and not judge else step + 1
+        for replies in self._placement.run(order, alone_until):
+            answered = self._placement.answered_at
+            self._late = judge(step, {index: answered[index] for index in replies}) if judge else ()
+            yield self._close_step(replies, radio, until)
+
+    def _close_step(self, replies: Replies, radio: Any, until: int) -> list[TraceChunk]:
+        """Advance the world by the step, and by any up to `until` in which no agent can act."""
+        step, reports, trace = self.step, [], []
         for index, (returned, report, chunks) in replies.items():
-            self._returned.put(step, index, returned)
-            trace += chunks
+            if returned:
+                self._returned.put(step, index, returned)
             if report is not None:
                 reports.append(report)
+            trace += chunks
         for first, stop, delay in self._late:
             self._returned.postpone(step, range(first, stop), delay)
 
-        mail = self._returned.take(step)
-        stop = step + 1
+        mail, stop = self._returned.take(step), step + 1
         if self._relayed:
             mail = self._relay(step, mail, radio)
-            stop = stop if self._mail_is_under_way() else min(until, world.next_event(step))
+            stop = stop if self._mail_is_under_way() else min(until, self.world.next_event(step))
         try:
-            world.advance(step, stop, self._sorter.inbox(mail), reports)
+            self.world.advance(step, stop, self._sorter.inbox(mail), reports)
         except CODE_FAILED as error:
             raise failure(error, f"Step {step}") from error
         self.step = stop

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .engine import Engine
 from .errors import InputError, RunError
 from .ledger import Ledger
 from .pacing import Deadlines
-from .placement import InlinePlacement, StationLost
+from .placement import InlinePlacement, Placement, StationLost
 from .plugins import fingerprint_of
 from .result import Fields, Result, digest_of, traffic_of
 from .run_options import RunOptions, share_agents
@@ -27,11 +27,21 @@ MOST_RESTARTS_IN_A_ROW = 3
 WATCH_SECONDS = 0.1
 
 
+class Follower(Protocol):
+    """Looks at a mission at steps of its own choice, in time that a paced mission would wait."""
+
+    def next_stop(self) -> int: ...
+
+    def look(self) -> None: ...
+
+
 class Mission:
     """A simulation on its hosts, warmed up and standing before step 0. Close it, or use `with`.
 
     `changes` are made at their steps. `lateness` replays the deadlines that a paced mission missed.
     """
+
+    placement: Placement
 
     def __init__(
         self,
@@ -43,6 +53,7 @@ class Mission:
         began = time.perf_counter()
         self.simulation, self.options = simulation, options
         self.watchers: list[Callable[[Mission], None]] = []  # called as the mission advances
+        self.follower: Follower | None = None
         self._log = ChangeLog(simulation)
         self._deadlines = Deadlines(options.step_seconds, lateness or {})
         self._reached = -simulation.warmup  # after a rollback, the steps below this are replays
@@ -67,6 +78,11 @@ class Mission:
     @property
     def finished(self) -> bool:
         return self._reached >= self.simulation.config.steps
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether a step was left half done. The next call goes back to the checkpoint first."""
+        return not self._in_place
 
     @property
     def changes(self) -> dict[int, dict[str, Any]]:
@@ -182,7 +198,7 @@ class Mission:
         self._set_up_again()
         if options.step_seconds and self.step == 0:
             # Rehearse, so that loading the kernels does not count as a missed deadline.
-            self._recovering(lambda: self._engine.round(1, {}, None))
+            self._recovering(lambda: list(self._engine.rounds(1, {}, None)))
             self._set_up_again()
         if trace:
             self._trace = self._resources.enter_context(trace)
@@ -219,21 +235,24 @@ class Mission:
             watcher(self)
 
     def _catch_up(self, until: int) -> None:
-        engine, log, paced = self._engine, self._log, self._deadlines.is_paced
+        log, paced = self._log, self._deadlines.is_paced
         judge = self._judge if paced or self.lateness else None
         watch_at = time.perf_counter() + WATCH_SECONDS
-        while (step := engine.step) < until:
-            stop = log.next_after(step, until)
-            if paced and step >= self._reached:
+        while (step := self._engine.step) < until:
+            stop, fresh = log.next_after(step, until), step >= self._reached
+            if fresh and self.follower:
+                stop = min(stop, max(step + 1, self.follower.next_stop()))
+            if fresh and paced:
                 self._deadlines.wait_for(step)
                 stop = step + 1
-            trace = engine.round(stop, log.by_step.get(step, {}), judge)
-            if step < self._reached:
-                continue
-            self._reached = engine.step
-            if self._trace:
-                self._trace.write(trace)
-            if time.perf_counter() >= watch_at:
+            for trace in self._engine.rounds(stop, log.by_step.get(step, {}), judge):
+                if fresh:
+                    self._reached = self._engine.step
+                    if self._trace:
+                        self._trace.write(trace)
+            if fresh and self.follower:
+                self.follower.look()
+            if fresh and time.perf_counter() >= watch_at:
                 self._save_if_due()
                 for watcher in self.watchers:
                     watcher(self)

@@ -1,24 +1,25 @@
 """Stations in Ray actors. The coordinator keeps the clock; tokens go from actor to actor.
 
 A step closes like this: each reply says which peers were sent a frame, and the next tick tells
-each actor how many frames to wait for.
+each actor how many frames to wait for. While every actor writes to every other, the ticks say
+nothing new, so one tick starts a stretch of steps, in which an actor waits for all its peers.
 """
 
 import itertools
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from typing import Any
 
 from . import actor_pool, frames
 from .errors import InputError, RunError
 from .ledger import Ledger
-from .mail import Words, split
-from .placement import InlinePlacement, StationLost
+from .placement import STRETCH_SECONDS, Placement, Replies, StationLost
 from .post import TraceChunk
 from .ray_cluster import version_mismatch
 from .ray_session import Where, connect
-from .station import Lateness, Layout, Reply
+from .station import Layout, Order, Reply
 from .version import VERSION
 from .wire import COORDINATOR
 
@@ -29,7 +30,7 @@ START_SECONDS = 60  # and two more for each actor that starts beside it
 _epochs = itertools.count()
 
 
-class RayPlacement(InlinePlacement):
+class RayPlacement(Placement):
     def __init__(self, layout: Layout, where: Where) -> None:
         super().__init__(layout)
         self._ray = connect(where)
@@ -37,10 +38,12 @@ class RayPlacement(InlinePlacement):
         self.wire.nodes[COORDINATOR] = self._ray.get_runtime_context().get_node_id()
         self._epoch = -1
         self._expected: Counter[int] = Counter()
+        self._stretch = 1  # the steps that the next tick may start
+        self._suspect = range(0)  # the steps of a tick that failed
 
     def open(self, saved: list[bytes] | None, changes: dict[str, Any]) -> int:
         self._roll_call()
-        self._epoch, self._expected = next(_epochs), Counter()
+        self._epoch, self._expected, self._stretch = next(_epochs), Counter(), 1
         order = {"epoch": self._epoch, "changes": changes}
         order["layout"] = self._ray.cloudpickle.dumps(self.layout)
         orders = {
@@ -49,30 +52,37 @@ class RayPlacement(InlinePlacement):
         }
         return sum(map(frames.decode, self._call("open", orders, self.actors).values()))
 
-    def tick(
-        self, step: int, changes: dict[str, Any], mail: Words, late: Lateness
-    ) -> dict[int, Reply]:
-        from_world = split(mail, self.layout.bounds)
-        everyone = changes or not self.layout.simulation.relayed
-        orders = {
-            index: (
-                self._epoch,
-                step,
-                self._expected[index],
-                changes,
-                from_world.get(index, {}),
-                late,
-            )
-            for index in (range(len(self.actors)) if everyone else sorted(from_world))
+    def run(self, order: Order, until: int) -> Iterator[Replies]:
+        steps = range(order.step, min(until, order.step + self._stretch))
+        if steps.start < self._suspect.stop and steps.stop > self._suspect.start:
+            steps = steps[:1]  # so that a failure which comes again is pinned to its step
+        ticks = {
+            index: (self._epoch, self._expected[index], len(steps), *own)
+            for index, own in self._orders(order).items()
         }
         began = time.perf_counter()
-        answers = self._call("tick", orders)
-        self._expected = Counter()
-        replies = {}
+        try:
+            answers = self._call("tick", ticks)
+        except BaseException:
+            self._suspect = steps if len(steps) > 1 else self._suspect
+            raise
+        seconds = time.perf_counter() - began
+        if len(steps) == 1:
+            for index in answers:
+                self.wire.time(index, self.answered_at[index] - began)
+        by_station = {index: frames.decode(answer) for index, answer in answers.items()}
+        for place in range(len(steps)):
+            yield self._replies({index: each[place] for index, each in by_station.items()})
+        # A single step comes between stretches: it times the round trips, and tests the traffic.
+        all_write = self._expected.total() == len(self.actors) * (len(self.actors) - 1)
+        self._stretch = 1 + int(STRETCH_SECONDS / seconds) * (all_write and len(steps) == 1)
+
+    def _replies(self, answers: dict[int, bytes]) -> Replies:
+        """Read one step's answers, and count the frames that they say went to peers."""
+        self._expected, replies = Counter(), {}
         for index, answer in answers.items():
             reply, sizes = frames.decode(answer)
             replies[index] = Reply(*reply)
-            self.wire.time(index, self.answered_at[index] - began)
             for peer, size in sizes.items():
                 self._expected[peer] += 1
                 self.wire.count(index, peer, size)

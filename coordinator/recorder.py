@@ -2,7 +2,7 @@
 
 import bisect
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -115,6 +115,7 @@ class RecordedMission(Mission):
         if options.trace and Path(options.trace).resolve() == file.resolve():
             raise InputError("`record` and `trace` name the same file. Give each its own.")
         super().__init__(simulation, options, changes, lateness)
+        self._file = ExitStack()
         try:
             # An earlier recording gives way only to one that can already be played.
             with replacing(file) as partial, partial.open("wb") as stream:
@@ -122,11 +123,12 @@ class RecordedMission(Mission):
                 if self.step:
                     _carry_over(file, recorder, self.step)
                 recorder.look()
-            recorder.stream = self._resources.enter_context(file.open("ab"))
+            recorder.stream = self._file.enter_context(file.open("ab"))
         except BaseException:
             self.close()
             raise
-        self._recorder = recorder
+        self._recorder = self.follower = recorder
+        self.watchers.append(lambda _: recorder.write())
 
     def annotate(self, event: Event) -> None:
         """Store an event's name and predictions."""
@@ -136,32 +138,15 @@ class RecordedMission(Mission):
 
     def close(self) -> None:
         recorder, self._recorder = self._recorder, None
-        try:
-            if recorder and self._in_place:
+        with self._file as closing:
+            closing.callback(super().close)
+            if recorder and not self.interrupted:
                 recorder.finish(self.result().to_dict())
-        finally:
-            super().close()
 
     def __exit__(self, *failure: object) -> None:
         if any(failure):
             self._recorder = None  # so the recording says that it was cut off
         self.close()
-
-    def _run_until(self, until: int) -> None:
-        recorder = self._recorder
-        if recorder is None or not self._in_place:
-            super()._run_until(self._reached if recorder else until)
-        while recorder and self.step < until:
-            super()._run_until(min(until, max(self.step + 1, recorder.next_stop())))
-        if recorder:
-            recorder.write()
-
-    def _catch_up(self, until: int) -> None:
-        """Looking here uses the time that a paced mission would wait, not its next deadline's."""
-        fresh = until > self._reached
-        super()._catch_up(until)
-        if self._recorder and fresh:
-            self._recorder.look()
 
 
 def save_recording(mission: Mission, path: PathLike, events: Iterable[Event] = ()) -> Path:
@@ -184,10 +169,7 @@ def save_recording(mission: Mission, path: PathLike, events: Iterable[Event] = (
 
 def recording_path(path: PathLike) -> Path:
     """Check that a recording can be written here, and would replace nothing but another."""
-    file = writable(path, "record")
-    if file.exists() and not (file.is_file() and SIGNATURE.startswith(_start_of(file))):
-        raise InputError(f"`record` would overwrite {file}, which is no recording. Name another.")
-    return file
+    return writable(path, "record", replaces=lambda file: SIGNATURE.startswith(_start_of(file)))
 
 
 def mark_of(mission: Mission) -> Mark:
@@ -204,9 +186,8 @@ def _record_again(mission: Mission, stream: BinaryIO, events: Iterable[Event], r
     with Mission(mission.simulation, options, mission.changes, mission.lateness) as twin:
         recorder = Recorder(twin, stream)
         recorder.look()
-        while twin.step < mission.step:
-            twin.advance(min(mission.step, recorder.next_stop()) - twin.step)
-            recorder.look()
+        twin.follower = recorder
+        twin.advance(mission.step)
         if twin.result().digest != result.digest:
             return False
         recorder.add("events", events)

@@ -25,6 +25,15 @@ class Layout(NamedTuple):
     tracing: bool
 
 
+class Order(NamedTuple):
+    """What the coordinator tells a station before a step."""
+
+    step: int
+    changes: dict[str, Any]
+    mail: Words  # from the world
+    late: Lateness  # in the step before
+
+
 class Reply(NamedTuple):
     """What a station tells the coordinator after a step."""
 
@@ -46,15 +55,16 @@ class Station:
         with explained("Setting up the agents"):
             self._host = simulation.host(agents)
 
-    def tick(
-        self, step: int, changes: dict[str, Any], from_world: Words, late: Lateness
-    ) -> tuple[Reply, dict[int, Words]]:
+    def obey(self, order: Order) -> None:
+        """Get ready for the order's step, once the peers' mail for it is here."""
+        if order.changes:
+            self._configure(order.changes)
+        for first, stop, delay in order.late:
+            self.mailbox.postpone(order.step, range(first, stop), delay)
+        self.mailbox.put(order.step, WORLD_ORIGIN, order.mail)
+
+    def tick(self, step: int) -> tuple[Reply, dict[int, Words]]:
         """Run one step. Return the reply, and the mail for each station, to read in the next."""
-        if changes:
-            self._configure(changes)
-        for first, stop, delay in late:
-            self.mailbox.postpone(step, range(first, stop), delay)
-        self.mailbox.put(step, WORLD_ORIGIN, from_world)
         mail = self.mailbox.take(step)
         if self._post is None and not mail:
             return Reply({}, None, []), {}

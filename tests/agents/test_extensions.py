@@ -60,7 +60,7 @@ def restored_course(config, bounds, pause):
         if saved:
             engine.restore(frames.decode(saved[1]), {})
         while engine.step < until:
-            engine.round(until, {}, None)
+            list(engine.rounds(until, {}, None))
         saved = placement.save(until), frames.encode(engine.state())
     return engine.account()[0].digests.tolist(), engine.world.bodies.positions.tolist()
 

@@ -72,6 +72,31 @@ def test_tokens_never_pass_through_the_coordinator():
     assert sum(link["bytes"] for link in ticks) < 140 * 2 * 100
 
 
+def test_busy_actors_run_stretches_of_steps_on_one_tick():
+    wire = assert_same_as_inline(TeamSim, 2, changes={120: {"ttl": 1}})
+    frames = {(link["sender"], link["receiver"]): link["frames"] for link in wire.links}
+    assert frames["coordinator", "actor 0"] < frames["actor 1", "actor 0"] - 50
+    assert wire.round_trip_ms.p50 > 0
+
+
+def test_a_stretch_goes_on_when_the_agents_fall_silent():
+    assert_same_as_inline(toys.with_host(toys.Pausing), 3, steps=120)
+
+
+def test_a_watcher_that_meets_a_dead_actor_changes_nothing():
+    def kill_and_look(mission):
+        if not mission.placement.wire.restarts:
+            os.kill(mission.placement.wire.pids[0], signal.SIGKILL)
+            mission.ledger()
+
+    with start(TeamSim, actors=2, steps=1500) as mission:
+        mission.watchers.append(kill_and_look)
+        mission.advance()
+        result = mission.result()
+    assert (result.steps, result.wire.restarts) == (1500, 1)
+    assert result.digest == run(TeamSim, backend="inline", steps=1500).digest
+
+
 def test_a_second_mission_starts_no_actor():
     def pids():
         with start(Gossip, actors=2) as mission:

@@ -45,3 +45,9 @@ class Flooding(GossipHost):
     def step(self, step, inbox):
         senders = np.repeat(np.append(inbox["share"]["dst"], self.ids[0]), 4)
         return {"share": SHARES.messages(senders, (senders + 1) % 3)}, self.total
+
+
+class Pausing(GossipHost):
+    def step(self, step, inbox):
+        mail, report = super().step(step, inbox)
+        return mail if step % 7 < 4 else {}, report
