@@ -9,6 +9,8 @@ from pathlib import Path
 from benchmarks.harness import run_parts, timed
 from teamwire import workbench
 from teamwire.coordinator.tasks import InlineTasks
+from teamwire.learning.scoring import relative_miss
+from teamwire.teamsim import TeamSim
 from teamwire.workbench.scenarios import trials
 
 SEEDS = range(30)
@@ -16,7 +18,7 @@ SEEDS = range(30)
 
 def scenarios() -> None:
     """Whether each reconfiguration moved its goal's measure the way that was predicted."""
-    agreeing, pairs = [], {}
+    agreeing, segments = [], []
     for name in trials.shipped(drifting=False):
         runs = trials.run_seeds(name, SEEDS, InlineTasks())
         for each in trials.reconfigurations(runs):
@@ -27,27 +29,26 @@ def scenarios() -> None:
                 + "  WRONG SIGN"
                 * (not each.agrees)
             )
-        for measure, found in trials.errors(runs).items():
-            pairs.setdefault(measure, []).extend(found)
+        segments += trials.mean_run(runs).segments
     print(f"The predicted sign in {sum(agreeing)} of {len(agreeing)}, over {len(SEEDS)} seeds.")
-    _print_errors(pairs)
+    _print_errors(segments)
 
 
 def lag() -> None:
     """The same errors with the events twice as far apart, and twice as long to settle."""
-    pairs = {}
+    segments = []
     for name in trials.shipped(drifting=False):
         scenario = workbench.load_scenario(name)
         cues = tuple(cue._replace(step=2 * cue.step) for cue in scenario.cues)
         slower = scenario._replace(start=scenario.start | {"steps": 500}, cues=cues, settle=100)
-        for measure, found in trials.errors(trials.run_seeds(slower, SEEDS, InlineTasks())).items():
-            pairs.setdefault(measure, []).extend(found)
-    _print_errors(pairs)
+        segments += trials.mean_run(trials.run_seeds(slower, SEEDS, InlineTasks())).segments
+    _print_errors(segments)
 
 
-def _print_errors(pairs: dict) -> None:
-    for measure, found in pairs.items():
-        print(f"{measure:20} error {trials.relative_error(found):.1f}% in {len(found)} segments")
+def _print_errors(segments: list) -> None:
+    for measure in TeamSim.measures:
+        error = relative_miss(*trials.outcomes(segments, measure))
+        print(f"{measure:20} error {error:.1f}% in {len(segments)} segments")
 
 
 def autopilot() -> None:

@@ -10,9 +10,10 @@ import numpy as np
 
 from teamwire.coordinator.batch import run_batch
 from teamwire.learning import Unreachable
+from teamwire.teamsim import TeamSim
 from teamwire.workbench import configure
-from teamwire.workbench.models.team_runs import TEAM, Setting, uniform_settings
-from teamwire.workbench.models.training import OPERATOR_INPUTS
+from teamwire.workbench.models.sources import OPERATOR_INPUTS
+from teamwire.workbench.models.team_runs import Setting, uniform_settings
 
 WORLDS = 50
 SEEDS = 30
@@ -37,7 +38,9 @@ class World:
     def means(self, setting: Setting, seeds: int) -> np.ndarray:
         """The mean reward and messages per agent on the first `seeds` seeds."""
         runs = self._runs.setdefault(json.dumps(setting, sort_keys=True), [])
-        rows = run_batch(TEAM, TEAM.Config.parse(self.inputs | setting), range(len(runs), seeds))
+        rows = run_batch(
+            TeamSim, TeamSim.Config.parse(self.inputs | setting), range(len(runs), seeds)
+        )
         runs += [(row["reward"], row["messages_per_agent"]) for row in rows]
         return np.mean(runs[:seeds], axis=0)
 

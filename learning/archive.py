@@ -4,8 +4,8 @@ Nothing is pickled, and the zip's checksums reveal damage.
 """
 
 import json
+import os
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,6 @@ from ..coordinator.files import PathLike, replacing, writable
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
-_DAMAGE = (
-    *(ValueError, KeyError, TypeError, EOFError, OSError, RuntimeError, MemoryError),
-    *(zipfile.BadZipFile, zlib.error),
-)
 
 
 def model_path(path: PathLike) -> Path:
@@ -40,12 +36,10 @@ def write_archive(path: Path, kind: str, header: dict[str, Any], **arrays: Any) 
 
 def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the arrays that `write_archive` stored."""
+    if not os.path.isfile(path):
+        raise InputError(f"Cannot read the {kind} {path}: there is no such file.")
     try:
-        stream = Path(path).open("rb")  # noqa: SIM115 (its errors differ from those of reading)
-    except OSError as error:
-        raise InputError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
-    try:
-        with stream, zipfile.ZipFile(stream) as archive:
+        with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError
             if archive.testzip():
@@ -58,7 +52,9 @@ def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, n
         if header.pop("format") != f"teamwire {kind}":
             raise ValueError
         version = int(header.pop("version"))
-    except _DAMAGE:
+    except PermissionError as error:
+        raise InputError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
+    except Exception:  # zip's codecs, NumPy's header parser and JSON each have errors of their own
         raise damaged(path, kind) from None
     if version > FORMAT_VERSION:
         raise InputError(

@@ -1,7 +1,7 @@
 """A model's inputs and outputs: their values, and how those become the network's numbers."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
@@ -9,7 +9,9 @@ import pydantic
 from ..coordinator.errors import InputError
 
 Value = float | int | str
+MAX_MAGNITUDE, LEAST_SPREAD = 1e100, 1e-150  # of a column; squares of them stay finite
 _LARGEST_EXPONENT = 200.0  # keeps far extrapolation finite
+_Factor = Annotated[float, pydantic.Field(ge=0, le=1e30)]
 
 
 class Stored(pydantic.BaseModel):
@@ -22,11 +24,9 @@ class Scale(Stored):
     """Standardizes values, or with an `offset`, the logarithm of `offset` + value."""
 
     offset: float | None = None
-    least: float = pydantic.Field(
-        default=1e-300, gt=0
-    )  # extrapolation to 0 stops the logarithm here
-    centre: float = 0.0
-    spread: float = pydantic.Field(default=1.0, gt=0)
+    least: float = pydantic.Field(default=1e-300, gt=0)  # the logarithm stops here, short of 0
+    centre: float = pydantic.Field(default=0.0, ge=-2 * MAX_MAGNITUDE, le=2 * MAX_MAGNITUDE)
+    spread: float = pydantic.Field(default=1.0, ge=LEAST_SPREAD, le=2 * MAX_MAGNITUDE)
 
     @classmethod
     def fitted(cls, values: np.ndarray, offset: float | None) -> "Scale":
@@ -62,6 +62,19 @@ class Input(Stored):
     ceiling: float | None = None
     free: bool = True  # a search may change it unless it is told otherwise
     scales: tuple[Scale, ...] = ()  # one feature each
+
+    @pydantic.model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.choices:
+            sound = (self.low, self.high, self.decimals) == (0, len(self.choices) - 1, 0)
+        else:
+            sound = self.scales and (self.low > 0 or not self.logarithmic)
+        if self.whole and (self.decimals != 0 or self.low % 1 or self.high % 1):
+            sound = False
+        if not (sound and -MAX_MAGNITUDE <= self.low < self.high <= MAX_MAGNITUDE):
+            raise ValueError("the range does not fit the input")
+        self.check(self.number(self.default), extrapolate=False)
+        return self
 
     @property
     def logarithmic(self) -> bool:
@@ -126,10 +139,16 @@ class Output(Stored):
     low: float | None = None  # its possible values
     high: float | None = None
     high_input: str = ""  # an input whose value it cannot exceed
-    stretch: float = 1.0  # widens the network's own band about its median
+    stretch: _Factor = 1.0  # widens the network's own band about its median
     # A limit's margin, on `scale`, is `margin` x (the runs' spread there + `usual_spread`).
-    margin: float = 0.0
-    usual_spread: float = 0.0
+    margin: _Factor = 0.0
+    usual_spread: _Factor = 0.0
+
+    @pydantic.model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.bounds[0] >= self.bounds[1]:
+            raise ValueError("the bounds leave no room")
+        return self
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -160,6 +179,12 @@ def encode(inputs: tuple[Input, ...], points: np.ndarray) -> np.ndarray:
         for feature in declared.features(column)
     ]
     return np.ascontiguousarray(np.array(features).T.clip(-1e4, 1e4), np.float32)
+
+
+def scaled_results(outputs: tuple[Output, ...], results: np.ndarray) -> np.ndarray:
+    """The network's targets for each row of results."""
+    pairs = zip(outputs, results.T, strict=True)
+    return np.column_stack([output.scale.apply(column) for output, column in pairs])
 
 
 def feature_count(inputs: tuple[Input, ...]) -> int:

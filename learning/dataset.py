@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator.errors import InputError
-from ..coordinator.tables import Table, column_key
-from .columns import Input, Output, Scale
+from ..coordinator.tables import Table, column_key, read_table
+from .columns import LEAST_SPREAD, MAX_MAGNITUDE, Input, Output, Scale
+from .model import Model, read_input
 
 MIN_ROWS = 40
 MIN_CONFIGURATIONS = 20
 MAX_CHOICES = 50
 MIN_ROWS_A_CHOICE = 4
 MAX_COLUMNS = 500
-MAX_MAGNITUDE = 1e100
 _WIDE_RATIO = 4  # a positive input that spans this factor is also fed as its logarithm
 _VAST_RATIO = 1000  # and past this one, only so
 
@@ -85,6 +85,9 @@ def describe_input(table: Table, name: str, hint: Hint, both_scales: bool) -> In
     if hint.categorical or not table.is_numeric(name):
         return _describe_choice(table, name, hint)
     values = _varying(table, name, "inputs")
+    _check_bounds(table, name, values, hint)
+    if hint.whole:
+        table.whole_numbers(name)
     low, high = float(values.min()), float(values.max())
     ratio = high / low if low > 0 else 1
     offsets: list[float | None] = [0.0] if ratio >= _WIDE_RATIO else []
@@ -144,11 +147,7 @@ def _describe_choice(table: Table, name: str, hint: Hint) -> Input:
 def describe_output(table: Table, name: str, hint: Hint) -> Output:
     values = _varying(table, name, "outputs")
     low, high = hint.low, hint.high
-    for bound, outside in ((low, np.less), (high, np.greater)):
-        for position in np.flatnonzero(outside(values, bound))[:1] if bound is not None else ():
-            raise table.fault(
-                position, f"{name} is {values[position]:g}, beyond its bound of {bound:g}."
-            )
+    _check_bounds(table, name, values, hint)
     if hint.declared:
         offset = 1.0 if low == 0 and high is None else None
     else:
@@ -164,6 +163,14 @@ def describe_output(table: Table, name: str, hint: Hint) -> Output:
     )
 
 
+def _check_bounds(table: Table, name: str, values: np.ndarray, hint: Hint) -> None:
+    for bound, outside in ((hint.low, np.less), (hint.high, np.greater)):
+        for position in np.flatnonzero(outside(values, bound))[:1] if bound is not None else ():
+            raise table.fault(
+                position, f"{name} is {values[position]:g}, beyond its bound of {bound:g}."
+            )
+
+
 def _skew_offset(values: np.ndarray) -> float | None:
     """An offset for the logarithm, if a long tail of large values would dominate the fit."""
     skewness = np.mean(((values - values.mean()) / values.std()) ** 3)
@@ -174,8 +181,10 @@ def _varying(table: Table, name: str, role: str) -> np.ndarray:
     values = table.numbers(name)
     for position in np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)[:1]:
         raise table.fault(position, f"{name} is {values[position]:g}, which is too large to learn.")
-    if values.std() == 0 or values.min() == values.max():
+    if values.min() == values.max():
         raise _constant(table, name, f"{values[0]:g}", role)
+    if values.std() < LEAST_SPREAD:
+        raise InputError(f"{table.source}: {name} is too small to learn. Give it a smaller unit.")
     return values
 
 
@@ -186,7 +195,15 @@ def _constant(table: Table, name: str, value: str, role: str) -> InputError:
     )
 
 
-def read_importance(table: Table, weights: str | Sequence[float] | None) -> np.ndarray:
+def read_runs(data: Any, model: Model, weights: str | Sequence[float] | None = None) -> Runs:
+    """The rows of whatever `read_table` takes, in the order of the model's inputs and outputs."""
+    table = read_table(data, [*model.inputs, *model.outputs])
+    points = [read_input(table, declared, extrapolate=True) for declared in model.card.inputs]
+    results = [table.numbers(name) for name in model.outputs]
+    return Runs(np.column_stack(points), np.column_stack(results), _importance(table, weights))
+
+
+def _importance(table: Table, weights: str | Sequence[float] | None) -> np.ndarray:
     """Each row's weight, from a column's name or a list."""
     if weights is None:
         return np.ones(len(table))

@@ -1,5 +1,6 @@
 """The genetic algorithm: develop every individual on tasks, keep the better half, and breed."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -49,7 +50,7 @@ def evolve(method: Method, problem: Problem, state: State, tasks: InlineTasks) -
     """Yield the state after each generation. It does not depend on the number of workers."""
     shared = tasks.share(problem)
     edges = np.linspace(0, method.population, min(tasks.workers, method.population) + 1)
-    parts = [slice(*pair) for pair in zip(edges.astype(int), edges.astype(int)[1:], strict=False)]
+    parts = [slice(*pair) for pair in itertools.pairwise(edges.astype(int))]
     while not state.finished:
         weights, habits = state.population
         # One object for all the tasks costs Ray less than a slice for each.

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..coordinator.errors import InputError, suggest
 from ..coordinator.tables import column_key
+from .columns import MAX_MAGNITUDE
 from .model import Model
 
 MAX_TEXT = 2000
@@ -15,6 +16,7 @@ _RELATION = re.compile(r"(<=|>=|==|<|>|=|≤|≥)")
 _SYNONYMS = {"==": "=", "≤": "<=", "≥": ">="}
 _MIRRORED = {"<=": ">=", ">=": "<=", "<": ">", ">": "<", "=": "="}
 _LIMIT_EXAMPLE = 'such as "messages_per_agent<=100" or "2<=ttl<=5"'
+NO_GOAL = "State a goal with `maximize`, `minimize`, `target` or `require`."
 
 Texts = str | Sequence[str] | None
 
@@ -36,6 +38,8 @@ class Limit(NamedTuple):
         return 1 if self.relation.startswith("<") else -1
 
     def holds(self, value: Any) -> Any:
+        if self.relation == "=":
+            return value == self.value
         room = self.sign * (float(self.value) - value)
         return room >= 0 if self.relation.endswith("=") else room > 0
 
@@ -47,6 +51,18 @@ class Goal(NamedTuple):
     targets: dict[str, float]
     limits: list[Limit]  # on outputs
     bounds: list[Limit]  # on inputs
+
+    @property
+    def outputs(self) -> list[str]:
+        """Those that it names: its aims first."""
+        return [*self.mix, *self.targets, *(limit.name for limit in self.limits)]
+
+    def under(self, limits: Collection[Limit], model: Model) -> "Goal":
+        """The same aims, under other limits on the model's outputs and inputs."""
+        return self._replace(
+            limits=[limit for limit in limits if limit.name in model.outputs],
+            bounds=[limit for limit in limits if limit.name in model.inputs],
+        )
 
 
 def parse_goal(
@@ -71,15 +87,10 @@ def parse_goal(
             "`target` cannot be combined with `maximize` or `minimize`. State it with `require`."
         )
     limits = [limit for text in _listed(require) for limit in _parse_limits(model, text)]
-    return Goal(
-        mix,
-        targets,
-        [limit for limit in limits if limit.name in model.outputs],
-        [limit for limit in limits if limit.name in model.inputs],
-    )
+    return Goal(mix, targets, [], []).under(limits, model)
 
 
-def names(listed: Texts) -> list[str]:
+def split_names(listed: Texts) -> list[str]:
     """The names in a list, or in text with commas between them."""
     texts = listed.split(",") if isinstance(listed, str) else listed or ()
     return [str(name).strip() for name in texts if str(name).strip()]
@@ -117,7 +128,7 @@ def _parse_mix(model: Model, text: str, option: str) -> dict[str, float]:
     while rest or not mix:
         match = term.match(rest) if len(rest) <= MAX_TEXT else None
         weight = _weight(*match.group(1, 2, 4, 5)) if match else math.nan
-        if not match or not math.isfinite(weight):
+        if not match or not abs(weight) <= MAX_MAGNITUDE:
             word = re.fullmatch(r"(?:[-+ *.\d]*)([a-z]\w*) ?(?:[-+].*)?", rest[:MAX_TEXT])
             if word:
                 known_name(word[1], model.outputs, "output")
@@ -147,12 +158,12 @@ def _parse_target(model: Model, text: str) -> tuple[str, float]:
 
 
 def _parse_limits(model: Model, text: str) -> list[Limit]:
-    parts = [_SYNONYMS.get(part, part).strip() for part in _RELATION.split(text[:MAX_TEXT])]
+    parts = [_SYNONYMS.get(part, part).strip() for part in _RELATION.split(text)]
     if len(parts) == 5 and _number(parts[0]) is not None:
         pieces = [(parts[2], _MIRRORED[parts[1]], parts[0]), tuple(parts[2:])]
     elif len(parts) == 3 and _number(parts[0]) is not None and _number(parts[2]) is None:
         pieces = [(parts[2], _MIRRORED[parts[1]], parts[0])]
-    elif len(parts) == 3 and len(text) <= MAX_TEXT:
+    elif len(parts) == 3:
         pieces = [tuple(parts)]
     else:
         raise InputError(f"`require` takes one limit, {_LIMIT_EXAMPLE}, not {text[:80]!r}.")

@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pydantic
 
 from ..coordinator.errors import InputError, suggest
 from ..coordinator.files import PathLike
@@ -15,6 +16,8 @@ from .network import Shape, even_signals, forward, one_thread
 
 DRAWS = 128
 BAND = 0.9
+_MOST_RANDOM_INPUTS = 64
+_LARGEST_WEIGHT = 1e6  # trained ones are near 1
 _DRAWS_AT_ONCE = 2048  # keeps the widest layer's values in the processor's cache
 
 
@@ -78,6 +81,22 @@ class Card(Stored):
     scores: Scores | None = None
     origin: Origin | None = None
 
+    @pydantic.model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        shape, outputs = self.shape, [each.name for each in self.outputs]
+        inputs = [each.name for each in self.inputs]
+        if not (
+            len({*map(column_key, inputs + outputs)}) == len(inputs + outputs)
+            and all(each.high_input in ("", *inputs) for each in self.outputs)
+            and (self.scores is None or list(self.scores.outputs) == outputs)
+            and (shape.inputs, shape.outputs) == (feature_count(self.inputs), len(outputs))
+            and min(shape.inputs, *shape.hidden, shape.outputs) > 0
+            and 0 < shape.random_inputs <= _MOST_RANDOM_INPUTS
+            and 0 <= shape.random_layer <= len(shape.hidden)
+        ):
+            raise ValueError("the card's parts do not fit one another")
+        return self
+
 
 class Model:
     """Predicts each output's mean and band from the inputs."""
@@ -95,24 +114,28 @@ class Model:
         header, arrays = read_archive(path, "model")
         try:
             card, weights = Card.model_validate(header), arrays["weights"]
-            shape = card.shape
-            sound = (
-                weights.dtype == np.float32
-                and weights.shape == (shape.size(),)
-                and len(card.outputs) == shape.outputs
-                and feature_count(card.inputs) == shape.inputs
-                and 0 < shape.random_inputs <= 64
-                and 0 <= shape.random_layer <= len(shape.hidden)
-            )
-            if not sound:
+            if weights.dtype != np.float32 or weights.shape != (card.shape.size(),):
                 raise ValueError
-            model = cls(card, weights)
-            with np.errstate(all="ignore"):
-                if not np.isfinite(model.forecast(model.point({})[None])).all():
-                    raise ValueError
-        except (ValueError, KeyError, IndexError):
+            with np.errstate(all="raise", under="ignore"):
+                model = cls(card, weights)
+                model._check_numbers()
+        except (ValueError, KeyError, FloatingPointError):
             raise damaged(path, "model") from None
         return model
+
+    def _check_numbers(self) -> None:
+        """Ask for the defaults and both ends of the ranges, where absurd numbers would show."""
+        ends = np.array([(each.low, each.high) for each in self.card.inputs]).T
+        points = np.vstack([self._defaults, ends])
+        bands = np.array(self.forecast(points))
+        floors = [each.bounds[0] for each in self.card.outputs]
+        if not (
+            np.abs(self.weights).max() < _LARGEST_WEIGHT
+            and np.isfinite(self.means_and_spreads(points, list(self.outputs))).all()
+            and np.isfinite(bands).all()
+            and (self._ceilings(points) >= floors).all()
+        ):
+            raise ValueError
 
     def save(self, path: PathLike) -> None:
         header = self.card.model_dump(mode="json")
@@ -192,8 +215,9 @@ class Model:
     @functools.cached_property
     def scaled_bounds(self) -> np.ndarray:
         """The lowest and the highest value of each output on its scale, as (2, outputs)."""
-        bounds = [each.scale.apply(np.array(each.bounds)) for each in self.card.outputs]
-        return np.array(bounds, np.float32).T
+        with np.errstate(over="ignore"):  # a bound that far off is as good as none
+            bounds = [each.scale.apply(np.array(each.bounds)) for each in self.card.outputs]
+            return np.array(bounds, np.float32).T
 
     def clipped(self, draws: np.ndarray) -> np.ndarray:
         floor, ceiling = self.scaled_bounds[:, :, None, None]

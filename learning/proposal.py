@@ -9,7 +9,7 @@ import numpy as np
 
 from ..coordinator.errors import InputError, RunError
 from .columns import Value
-from .goals import Goal, Limit, Texts, known_name, names
+from .goals import NO_GOAL, Goal, Limit, Texts, known_name, split_names
 from .model import Band, Model
 from .search import Search
 from .space import Space
@@ -46,6 +46,10 @@ class Proposal:
     axes: list[str]  # the two outputs of the trade-off curve, if one was asked for
     tradeoff: list[Option]
     verified: Any = None  # what the simulator made of it, if it was asked
+
+    @property
+    def meets_limits(self) -> bool:
+        return all(check.met for check in self.limits)
 
     def to_json(self) -> dict[str, Any]:
         answer: dict[str, Any] = _option_json(Option(self.config, self.predicted))
@@ -107,21 +111,18 @@ def propose(
         raise InputError(f"`margin` must be a number from 0 to {MAX_MARGIN}, not {margin!r}.")
     axes = _axes(model, goal, tradeoff)
     if not any(goal) and not axes:
-        raise InputError("State a goal with `maximize`, `minimize`, `target` or `require`.")
+        raise InputError(NO_GOAL)
     if axes and not goal.mix and not goal.targets:
         goal = goal._replace(mix=dict([next(iter(axes.items()))]))
-    changeable = _free_inputs(
-        model, free, [known_name(name, model.inputs, "input") for name in set]
-    )
-    space = Space(
-        model, _start(model, current, set, changeable, extrapolate), changeable, goal.bounds
-    )
+    pinned = [known_name(name, model.inputs, "input") for name in set]
+    changeable = _free_inputs(model, free, pinned)
+    start = _start(model, current, set, changeable, extrapolate)
+    space = Space(model, start, changeable, goal.bounds)
 
-    involved = {*goal.mix, *goal.targets, *axes, *(limit.name for limit in goal.limits)}
-    search = Search(model, space, involved, margin)
+    search = Search(model, space, {*goal.outputs, *axes}, margin)
     best = search.best(goal)
     config, predicted = model.config(best.points[0]), model.bands(best.points[0])
-    before = model.config(space.start)
+    before = model.config(start)
     checks = []
     for limit in goal.limits:
         assured = float(search.assured(limit, best)[0])
@@ -138,7 +139,7 @@ def propose(
         axes=list(axes),
         tradeoff=[Option(model.config(point), model.bands(point)) for point in curve],
     )
-    if not all(check.met for check in checks):
+    if not proposal.meets_limits:
         raise Unreachable(proposal)
     return proposal
 
@@ -162,7 +163,9 @@ def _start(
 def _free_inputs(model: Model, free: Texts, pinned: list[str]) -> list[str]:
     if free is None:
         return [name for name, each in model.inputs.items() if each.free and name not in pinned]
-    chosen = list(dict.fromkeys(known_name(name, model.inputs, "input") for name in names(free)))
+    chosen = list(
+        dict.fromkeys(known_name(name, model.inputs, "input") for name in split_names(free))
+    )
     for name in chosen:
         if name in pinned:
             raise InputError(f"{name} is in both `set` and `free`. Drop it from one.")
@@ -176,7 +179,7 @@ def _axes(model: Model, goal: Goal, tradeoff: Texts) -> dict[str, int]:
     """
     if tradeoff is None:
         return {}
-    pair = [known_name(name, model.outputs, "output") for name in names(tradeoff)]
+    pair = [known_name(name, model.outputs, "output") for name in split_names(tradeoff)]
     if len(pair) != 2 or pair[0] == pair[1]:
         raise InputError("`tradeoff` takes two outputs, such as reward,messages_per_agent.")
     wishes = {limit.name: -limit.sign for limit in goal.limits}

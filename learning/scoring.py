@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .columns import Output
+from .columns import Output, scaled_results
 from .dataset import Runs
 from .model import BAND, Model, Score, Scores, band_quantiles
 from .refinement import crps
@@ -14,16 +14,10 @@ _MAX_STRETCH = 100.0
 _TINY = 1e-6
 
 
-def scaled_results(outputs: tuple[Output, ...], results: np.ndarray) -> np.ndarray:
-    pairs = zip(outputs, results.T, strict=True)
-    return np.column_stack([output.scale.apply(column) for output, column in pairs])
-
-
-def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean of each column of `values` for each configuration."""
-    return np.column_stack([np.bincount(groups, column) for column in values.T]) / np.bincount(
-        groups
-    ).reshape(-1, 1)
+    sums = np.column_stack([np.bincount(groups, column) for column in values.T])
+    return sums / np.bincount(groups)[:, None]
 
 
 def mean_errors(predicted: np.ndarray, actual: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -32,11 +26,11 @@ def mean_errors(predicted: np.ndarray, actual: np.ndarray, groups: np.ndarray) -
     The noise is measured between the runs of one configuration. Without repeats it stays in.
     """
     counts = np.bincount(groups)[:, None]
-    means = group_means(actual, groups)
-    squares = (group_means(predicted, groups) - means) ** 2
+    means = _group_means(actual, groups)
+    squares = (_group_means(predicted, groups) - means) ** 2
     repeated = counts[:, 0] > 1
     if repeated.any():
-        noise = group_means((actual - means[groups]) ** 2, groups) / np.maximum(counts - 1, 1)
+        noise = _group_means((actual - means[groups]) ** 2, groups) / np.maximum(counts - 1, 1)
         noise[~repeated] = (noise * counts)[repeated].mean(axis=0)
         squares -= noise
     return np.sqrt(np.maximum(squares.mean(axis=0), 0))
@@ -54,6 +48,11 @@ def coverages(
     inside = (low <= actual) & (actual <= high) & ~tied
     counted = (~tied).sum(axis=0)
     return np.where(counted, 100 * inside.sum(axis=0) / np.maximum(counted, 1), 100.0)
+
+
+def relative_miss(predicted: np.ndarray, actual: np.ndarray) -> float:
+    """The mean distance between them, as a percentage of the actual mean."""
+    return float(100 * np.abs(predicted - actual).mean() / actual.mean())
 
 
 def score(model: Model, runs: Runs) -> Scores:
@@ -114,7 +113,7 @@ def with_margins(model: Model, runs: Runs) -> Model:
     mean, spread = model.means_and_spreads(points, list(model.outputs))
     usual = np.median(spread, axis=0) + _TINY
     misses = np.abs(
-        scaled_results(model.card.outputs, group_means(runs.results, groups))
+        scaled_results(model.card.outputs, _group_means(runs.results, groups))
         - scaled_results(model.card.outputs, mean)
     ) / (spread + usual)
     outputs = [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .columns import Output
 from .goals import Goal, Limit
 from .model import Model
 from .space import Space
@@ -19,6 +20,7 @@ CHILDREN = 96
 NICHES = 8
 CURVE_POINTS = 12
 _STEP_SIZES = (0.25, 0.004)  # of the first and the last round, in the unit cube
+_FARTHEST_AIM = 1e6  # standard deviations; from further off, rounding would tie all candidates
 
 
 class Candidates(NamedTuple):
@@ -90,8 +92,7 @@ class Search:
         total = np.zeros(len(self._tried.points))
         for limit in limits:
             output, assured = self._model.outputs[limit.name], self.assured(limit, self._tried)
-            edge = np.clip(limit.value, *output.bounds)
-            past = np.abs(output.scale.apply(assured) - output.scale.apply(edge)) + 1e-12
+            past = np.abs(output.scale.apply(assured) - _aim(output, float(limit.value))) + 1e-12
             total += np.where(limit.holds(assured), 0, past)
         return total
 
@@ -101,8 +102,7 @@ class Search:
             cost -= weight * mean[:, self._columns[name]]
         for name, value in goal.targets.items():
             output = self._model.outputs[name]
-            aim = output.scale.apply(np.clip(value, *output.bounds))
-            cost += (output.scale.apply(mean[:, self._columns[name]]) - aim) ** 2
+            cost += (output.scale.apply(mean[:, self._columns[name]]) - _aim(output, value)) ** 2
         changes = self._space.distances(self._tried.points)
         return np.lexsort((changes, cost, self._violations(goal.limits)))
 
@@ -130,3 +130,10 @@ class Search:
         along = np.concatenate([[0], np.hypot(*strides.T).cumsum()])
         stops = np.linspace(0, along[-1], count)
         return allowed[front[np.unique(np.abs(along - stops[:, None]).argmin(axis=1))]]
+
+
+def _aim(output: Output, value: float) -> float:
+    """The possible value that is nearest to `value`, on the output's scale."""
+    with np.errstate(over="ignore"):
+        scaled = output.scale.apply(np.clip(value, *output.bounds))
+    return np.clip(scaled, -_FARTHEST_AIM, _FARTHEST_AIM)

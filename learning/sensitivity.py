@@ -58,7 +58,7 @@ def explain_model(
     if not varied:
         raise InputError("`set` pins every input, which leaves nothing to explain. Drop one.")
     alone, total = _sobol_indices(model, start, varied)
-    curves = {at: responses(model, start, at) for at in varied}
+    curves = {at: _responses(model, start, at) for at in varied}
     explanation = Explanation(model.config(start), {}, {})
     for row, output in enumerate(model.outputs):
         explanation.influence[output], explanation.responses[output] = {}, {}
@@ -70,7 +70,7 @@ def explain_model(
     return explanation
 
 
-def responses(model: Model, start: np.ndarray, position: int) -> dict[str, Response]:
+def _responses(model: Model, start: np.ndarray, position: int) -> dict[str, Response]:
     """Each output's response to the input at `position`, from the point `start`."""
     declared = model.card.inputs[position]
     count = len(declared.choices) or CURVE_POINTS

@@ -33,11 +33,11 @@ class Space:
             if declared.choices or (declared.decimals == 0 and high - low < FEW_LEVELS)
         ]
         for bound in bounds:
-            declared, number = model.inputs[bound.name], start[model.position(bound.name)]
-            if bound.name not in free and not _satisfies(declared, bound, number):
+            value = model.config(start)[bound.name]
+            if bound.name not in free and not bound.holds(value):
                 raise InputError(
                     f"`require` asks for {bound}, but {bound.name} stays at "
-                    f"{declared.value(number)}. Change it with `set`, or list it in `free`."
+                    f"{value}. Change it with `set`, or list it in `free`."
                 )
 
     def points(self, cube: np.ndarray) -> np.ndarray:
@@ -79,10 +79,6 @@ def _decimals(declared: Input) -> int:
     vast = declared.logarithmic and len(declared.scales) == 1
     size = declared.low if vast else declared.high - declared.low
     return _DIGITS - math.floor(math.log10(size))
-
-
-def _satisfies(declared: Input, bound: Limit, number: float) -> bool:
-    return number == declared.number(bound.value) if bound.relation == "=" else bound.holds(number)
 
 
 def _allowed(declared: Input, bounds: Sequence[Limit]) -> tuple[float, float]:

@@ -1,9 +1,6 @@
 """Trains a model on a table: splits it, evolves a network, calibrates it and scores it."""
 
-import hashlib
-import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,16 +14,16 @@ from ..coordinator.tables import Table, read_table
 from ..coordinator.tasks import open_tasks
 from ..coordinator.version import VERSION
 from . import dataset
-from .archive import model_path, read_archive, write_archive
-from .columns import encode, feature_count
-from .dataset import Hint, Runs, hint_for
-from .evolution import State, evolve, first_state
-from .methods import METHODS, Method, Population, Problem
-from .model import Card, Model, Origin, read_input
+from .archive import model_path
+from .checkpoint import Checkpoint
+from .columns import encode, feature_count, scaled_results
+from .dataset import Hint, Runs, hint_for, read_runs
+from .evolution import evolve, first_state
+from .methods import METHODS, Method, Problem
+from .model import Card, Model, Origin
 from .refinement import Rows
-from .scoring import scaled_results, score, with_margins, with_stretched_bands
+from .scoring import score, with_margins, with_stretched_bands
 
-CHECKPOINT_SECONDS = 5
 MAX_LAYERS = 8
 MAX_UNITS = 1024
 MAX_POPULATION_WEIGHTS = 100_000_000
@@ -130,17 +127,17 @@ def fit(
         )
     else:
         tuning, training = dataset.split(table, runs, settings.seed, [dataset.TUNING])
-        testing = read_runs(read_table(test, [*inputs, *outputs]), blank)
+        testing = read_runs(test, blank)
         _check_unseen(runs, testing)
     dataset.check_choices_remain(blank.card.inputs, training)
     problem = Problem(
         blank.card.shape,
-        *(_as_rows(blank, part) for part in (training, tuning)),
+        *(as_rows(blank, part) for part in (training, tuning)),
         seed=settings.seed,
         generations=method.generations,
         epochs=settings.epochs,
     )
-    checkpoint = _Checkpoint(path, problem, settings)
+    checkpoint = Checkpoint(path, problem, settings.values())
     state = checkpoint.load() or first_state(method, problem)
     resumed_from = state.generation
 
@@ -174,14 +171,6 @@ def fit(
     return result
 
 
-def read_runs(table: Table, model: Model, weights: str | Sequence[float] | None = None) -> Runs:
-    """A table's rows, in the order of the model's inputs and outputs."""
-    points = [read_input(table, declared, extrapolate=True) for declared in model.card.inputs]
-    results = [table.numbers(name) for name in model.outputs]
-    importance = dataset.read_importance(table, weights)
-    return Runs(np.column_stack(points), np.column_stack(results), importance)
-
-
 def _blank_model(
     table: Table,
     inputs: Sequence[str],
@@ -191,11 +180,20 @@ def _blank_model(
 ) -> Model:
     """A model that knows its columns, but has no weights yet."""
     dataset.check_names(table, inputs, outputs)
-    feeds = tuple(
-        dataset.describe_input(table, name, hint_for(hints, name), method.learns_spread)
-        for name in inputs
-    )
-    results = tuple(dataset.describe_output(table, name, hint_for(hints, name)) for name in outputs)
+    try:
+        feeds = tuple(
+            dataset.describe_input(table, name, hint_for(hints, name), method.learns_spread)
+            for name in inputs
+        )
+        results = tuple(
+            dataset.describe_output(table, name, hint_for(hints, name)) for name in outputs
+        )
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            f"{table.source} has a column whose declared bounds or decimals cannot be used: "
+            f"{str(fault['input'])[:60]}. {fault['msg']}."
+        ) from None
     shape = method.shape(feature_count(feeds), len(results))
     if shape.size() * method.population > MAX_POPULATION_WEIGHTS:
         raise InputError(
@@ -214,48 +212,11 @@ def _check_unseen(runs: Runs, testing: Runs) -> None:
         )
 
 
-def _as_rows(model: Model, runs: Runs) -> Rows:
+def as_rows(model: Model, runs: Runs) -> Rows:
+    """Runs as the network sees them."""
     return Rows(
         encode(model.card.inputs, runs.points),
         scaled_results(model.card.outputs, runs.results).astype(np.float32),
         (runs.importance / runs.importance.mean()).astype(np.float32),
         *model.scaled_bounds,
     )
-
-
-class _Checkpoint:
-    """A training's state beside its model. Only the same data and options resume from it."""
-
-    def __init__(self, model: Path | None, problem: Problem, settings: TrainingOptions) -> None:
-        self._path = model and model.with_name(f"{model.name}.checkpoint")
-        digest = hashlib.sha256(repr((VERSION, settings.values(), problem.shape)).encode())
-        for array in (*problem.training, *problem.tuning):
-            digest.update(array.tobytes())
-        self._fingerprint = digest.hexdigest()
-        self._saved_at = time.monotonic()
-
-    def load(self) -> State | None:
-        if not self._path or not self._path.exists():
-            return None
-        try:
-            header, arrays = read_archive(self._path, "checkpoint")
-        except InputError:
-            return None  # starting again gives the same model
-        if header.pop("fingerprint", None) != self._fingerprint:
-            return None
-        return State(Population(arrays["weights"], arrays["habits"]), best=arrays["best"], **header)
-
-    def save_if_due(self, state: State) -> None:
-        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
-            self.save(state)
-
-    def save(self, state: State) -> None:
-        if self._path:
-            header: dict[str, Any] = state._asdict() | {"fingerprint": self._fingerprint}
-            arrays = header.pop("population")._asdict() | {"best": header.pop("best")}
-            write_archive(self._path, "checkpoint", header, **arrays)
-        self._saved_at = time.monotonic()
-
-    def remove(self) -> None:
-        if self._path:
-            self._path.unlink(missing_ok=True)

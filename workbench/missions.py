@@ -37,12 +37,7 @@ def run(
         raise InputError("Give `change` or `changes`, not both.")
     changes = _parse_changes([change] if isinstance(change, str) else change) if change else changes
     if plot is not None:
-        from .figures.style import figure_path
-
-        picture = figure_path(plot, "plot").resolve()
-        for other in ("record", "trace"):
-            if options.get(other) and Path(options[other]).resolve() == picture:
-                raise InputError(f"`plot` and `{other}` name the same file. Give each its own.")
+        _check_picture(plot, options)
     if scenario is not None:
         from .scenarios.director import start_scenario
 
@@ -51,12 +46,18 @@ def run(
             running.report_progress(mission, progress)
             director.advance()
             result = director.result()
-    elif model is not None:
+        if plot is not None:
+            from .figures.scenario import plot_scenario
+
+            plot_scenario(result, plot)
+        return result
+    if model is not None:
         raise InputError("`model` serves a scenario's goals, so give a `scenario` too.")
-    else:
-        result = running.run(find_simulation(simulation), changes, progress, **options)
+    result = running.run(find_simulation(simulation), changes, progress, **options)
     if plot is not None:
-        _save_picture(result, plot)
+        from .figures.mission import plot_mission
+
+        plot_mission(result, plot)
     return result
 
 
@@ -70,12 +71,10 @@ def _parse_changes(texts: Sequence[str]) -> Changes:
     return changes
 
 
-def _save_picture(result: Result, path: PathLike) -> None:
-    if hasattr(result, "segments"):
-        from .figures.scenario import plot_scenario
+def _check_picture(plot: PathLike, options: dict[str, Any]) -> None:
+    from .figures.style import figure_path
 
-        plot_scenario(result, path)
-    else:
-        from .figures.mission import plot_mission
-
-        plot_mission(result, path)
+    picture = figure_path(plot).resolve()
+    for other in ("record", "trace"):
+        if options.get(other) and Path(options[other]).resolve() == picture:
+            raise InputError(f"`plot` and `{other}` name the same file. Give each its own.")

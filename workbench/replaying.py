@@ -10,6 +10,7 @@ from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
 from ..coordinator.files import PathLike, writable
 from ..coordinator.recording import Recording, open_recording
+from .simulations import BUILT_IN, find_simulation
 
 FRAMES, MOST_FRAMES = 150, 1000
 
@@ -90,8 +91,6 @@ def replay(
 
 def _rebuild(recording: Recording, simulation: Any, given: Mapping[str, Any]) -> Simulation[Any]:
     """The recorded simulation, with only such files and code as the caller named."""
-    from .simulations import BUILT_IN, find_simulation
-
     header = recording.header
     if simulation is None and not (header.built_in and header.simulation in BUILT_IN):
         raise InputError(

@@ -17,15 +17,15 @@ import pyarrow.parquet
 
 from ..coordinator.files import replacing
 from ..coordinator.ray_session import Where
-from ..coordinator.tables import read_table
 from ..coordinator.tasks import InlineTasks, open_tasks
+from ..learning.dataset import read_runs
 from ..learning.model import Model
 from ..learning.scoring import score, with_stretched_bands
-from ..learning.training import fit, read_runs
+from ..learning.training import fit
 from .models import team_runs
 from .models.questions import SHIPPED_MODEL
+from .models.sources import OPERATOR_INPUTS
 from .models.team_runs import OUTPUTS, PAPER_INPUTS, Columns, Setting
-from .models.training import OPERATOR_INPUTS
 
 INPUTS = [*PAPER_INPUTS, "loss"]
 MAX_LOSS = 30
@@ -136,8 +136,8 @@ def recalibrated(model: Model, test: Columns, folder: Path, tasks: InlineTasks) 
     runs = _kept_runs(
         folder / "calibration", _CALIBRATION, calibration_settings, CALIBRATION_PARTS, tasks, print
     )
-    model = with_stretched_bands(model, read_runs(read_table(runs), model))
-    return model.revised(scores=score(model, read_runs(read_table(test), model)))
+    model = with_stretched_bands(model, read_runs(runs, model))
+    return model.revised(scores=score(model, read_runs(test, model)))
 
 
 def witnesses(training: Columns) -> list[dict[str, Any]]:

@@ -7,7 +7,8 @@ from ..coordinator import plugins
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
 
-# Imported when asked for, so that running one does not load the other's kernels.
+# Imported when asked for, so that running one does not load the other's kernels. A model or a
+# recording may name any simulation, but only these are ever imported on its word.
 BUILT_IN = {
     "observe": ("..agents.simulation", "Observation"),
     "team": ("..teamsim.simulation", "TeamSim"),

@@ -1,3 +1,4 @@
+import os
 import random
 
 import numpy as np
@@ -53,6 +54,12 @@ def test_a_newer_file_says_so(model, tmp_path, monkeypatch):
         Model.load(tmp_path / "model")
 
 
+def test_a_pipe_is_not_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "model")
+    with pytest.raises(InputError, match="no such file"):
+        Model.load(tmp_path / "model")
+
+
 def test_a_pickle_in_the_file_is_not_run(model, tmp_path):
     class Touch:
         def __reduce__(self):
@@ -84,7 +91,14 @@ def test_damage_is_noticed_or_harmless(model, tmp_path):
 
 def test_a_card_that_does_not_fit_its_weights_is_refused(model, tmp_path):
     whole = model.card.model_dump(mode="json")
-    for change in ({"inputs": whole["inputs"][1:]}, {"outputs": []}, {"shape": [1]}):
+    workers, *others = whole["inputs"]
+    changes = [{"inputs": others}, {"outputs": []}, {"shape": [1]}, {"version": float("inf")}]
+    changes += [
+        {"inputs": [workers | change, *others]}
+        for change in ({"name": "pace"}, {"default": 99}, {"low": 0}, {"high": 1})
+    ]
+    changes.append({"outputs": [each | {"stretch": -1} for each in whole["outputs"]]})
+    for change in changes:
         archive.write_archive(tmp_path / "model", "model", whole | change, weights=model.weights)
         with pytest.raises(InputError, match="damaged"):
             Model.load(tmp_path / "model")

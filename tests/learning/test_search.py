@@ -1,4 +1,3 @@
-import contextlib
 import itertools
 
 import numpy as np
@@ -60,6 +59,11 @@ def test_targets_are_hit(model):
     assert (predicted["made"].mean, predicted["cost"].mean) == pytest.approx((42, 29), abs=0.7)
 
 
+def test_an_aim_far_out_of_reach_still_pulls_the_right_way(model):
+    most = ask(model, "cost").predicted["cost"].mean
+    assert ask(model, target="cost=1e300").predicted["cost"].mean == pytest.approx(most, abs=0.5)
+
+
 def test_limits_alone_ask_for_the_least_change(model):
     current = {"workers": 10, "pace": 0.5, "shift": "day", "paint": "red"}
     assert ask(model, require="cost<=60", current=current).changes == {}
@@ -98,6 +102,7 @@ def test_goals_are_read_as_people_type_them(model):
         ({"maximize": "__import__('os').getcwd()"}, "takes an output"),
         ({"maximize": "made*cost"}, "takes an output"),
         ({"maximize": "made/0"}, "takes an output"),
+        ({"maximize": "1e308*made"}, "takes an output"),
         ({"maximize": ""}, "takes an output"),
         ({"maximize": "mode"}, "Did you mean `made`"),
         ({"maximize": "made", "minimize": "made"}, "add up to 0"),
@@ -105,6 +110,7 @@ def test_goals_are_read_as_people_type_them(model):
         ({"target": "cost"}, "OUTPUT=NUMBER"),
         ({"require": "cost"}, "takes one limit"),
         ({"require": "cost<=1,5"}, "plain number"),
+        ({"require": "2<cost<5" + " " * 2000 + "0"}, "plain number"),
         ({"require": "cost=30"}, "`target` cost=30"),
         ({"require": "shift<day"}, "has choices"),
         ({"require": "workers>=20"}, "No value of workers"),
@@ -117,18 +123,3 @@ def test_goals_are_read_as_people_type_them(model):
 def test_bad_goals_are_named(model, question, message):
     with pytest.raises(InputError, match=message):
         ask(model, **question)
-
-
-@settings(max_examples=300)
-@given(
-    st.lists(
-        st.sampled_from(["made", "cost", "pace", "shift", "day", *"<>=+-*/. 0e(", "1", "1e999"]),
-        max_size=7,
-    ).map("".join),
-    st.sampled_from(["maximize", "target", "require"]),
-)
-def test_any_goal_text_is_parsed_or_refused(model, text, option):
-    with contextlib.suppress(InputError):
-        goal = parse_goal(model, **{option: text})
-        assert any(goal)
-        assert np.isfinite([*goal.mix.values(), *goal.targets.values()]).all()

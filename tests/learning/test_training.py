@@ -10,7 +10,7 @@ from teamwire.learning import Model, dataset, fit
 from teamwire.learning.evolution import breed
 from teamwire.learning.methods import METHODS, Population
 from teamwire.learning.scoring import mean_errors
-from teamwire.learning.training import Interrupted, read_runs
+from teamwire.learning.training import Interrupted
 from tests.learning.factory import INPUTS, OUTPUTS, QUICK, as_csv, factory_runs, true_means
 
 PAPER = {"backend": "inline", "method": "paper", "population": 50, "generations": 8}
@@ -132,7 +132,9 @@ def test_the_paper_keeps_the_better_half_and_breeds_from_it():
 
 def test_held_out_configurations_are_held_out_whole(runs, model):
     table = read_table(runs)
-    parts = dataset.split(table, read_runs(table, model), 0, [dataset.TUNING, dataset.TESTING])
+    parts = dataset.split(
+        table, dataset.read_runs(table, model), 0, [dataset.TUNING, dataset.TESTING]
+    )
     tuning, testing, training = ({tuple(point) for point in part.points} for part in parts)
     assert sum(len(part.points) for part in parts) == len(table)
     assert tuning and testing

@@ -11,7 +11,7 @@ import pytest
 
 from teamwire.console.main import run
 from teamwire.coordinator.errors import InputError
-from teamwire.teamsim import simulate
+from teamwire.teamsim import TeamSim, simulate
 from teamwire.workbench import (
     NotLearned,
     configure,
@@ -20,7 +20,6 @@ from teamwire.workbench import (
     sweep,
     train,
 )
-from teamwire.workbench.models.team_runs import TEAM
 from teamwire.workbench.studies.sweeping import read_design
 from tests.learning.factory import QUICK, as_csv, factory_runs
 
@@ -59,11 +58,13 @@ def test_a_model_of_a_sweep_knows_its_simulation(slow_links):
     assert set(model.inputs) == {"members", "ttl", "bandwidth"}
     assert model.inputs["bandwidth"].choices == ("400", "none")
     assert [name for name, known in model.inputs.items() if known.free] == ["ttl"]
-    assert list(model.outputs) == [*TEAM.measures, "bytes"]
+    assert list(model.outputs) == [*TeamSim.measures, "bytes"]
     assert model.outputs["percent_possible"].bounds == (0, 100)
 
     proposal = configure(model, maximize="reward", verify=3, backend="inline")
-    config = TEAM.Config.parse(proposal.config | {"latency": 1, "steps": 50, "preconditions": 20})
+    config = TeamSim.Config.parse(
+        proposal.config | {"latency": 1, "steps": 50, "preconditions": 20}
+    )
 
     rewards = [
         simulate(**config.values() | {"seed": seed, "backend": "inline"}).results["reward"]
@@ -118,7 +119,7 @@ def test_a_simulation_that_the_caller_names_verifies_a_model():
     model = load_model()
     own = model.revised(origin=model.card.origin.model_copy(update={"simulation": "my.py:Team"}))
     question = {"maximize": "reward", "set": {"members": 20}, "verify": 2, "backend": "inline"}
-    assert configure(own, simulation=TEAM, **question) == configure(**question)
+    assert configure(own, simulation=TeamSim, **question) == configure(**question)
 
 
 def test_a_model_cannot_make_verify_run_code(tmp_path):
@@ -135,14 +136,14 @@ def test_a_model_cannot_make_verify_run_code(tmp_path):
 
 
 def test_a_missions_whole_configuration_is_understood():
-    mission = TEAM.Config.parse({"members": 300, "seed": 7}).values()
+    mission = TeamSim.Config.parse({"members": 300, "seed": 7}).values()
     assert predict(set=mission) == predict(set={"members": 300})
     proposal = configure(
         maximize="reward", require="ttl<=2", current=mission | {"ttl": 0, "steps": 9000}
     )
     assert proposal.config["members"] == 300
     assert proposal.changes["ttl"] == 2
-    TEAM.Config.parse(mission).changed(proposal.changes)
+    TeamSim.Config.parse(mission).changed(proposal.changes)
 
 
 @pytest.mark.parametrize("change", [{"latency": 2}, {"bandwidth": "500"}, {"steps": 100}])

@@ -7,8 +7,9 @@ import pytest
 from teamwire.coordinator.batch import run_batch
 from teamwire.coordinator.tasks import InlineTasks
 from teamwire.learning import Model
+from teamwire.teamsim import TeamSim
 from teamwire.workbench import configure, load_model, predict, shipped_model
-from teamwire.workbench.models.team_runs import DECLARED, PAPER_INPUTS, TEAM
+from teamwire.workbench.models.team_runs import DECLARED, PAPER_INPUTS
 
 REBUILD = "Rebuild it: python -m teamwire.workbench.shipped_model FOLDER"
 
@@ -17,10 +18,10 @@ def test_the_simulator_has_not_drifted_from_the_shipped_model():
     origin = load_model().card.origin
     witnesses = json.loads(shipped_model.WITNESSES.read_text())
     assert {witness["config"]["loss"] > 0 for witness in witnesses} == {True, False}
-    assert origin.version == TEAM.version, REBUILD
+    assert origin.version == TeamSim.version, REBUILD
     for witness in witnesses:
-        config = TEAM.Config.parse(witness["config"])
-        (row,) = run_batch(TEAM, config, [config.seed])
+        config = TeamSim.Config.parse(witness["config"])
+        (row,) = run_batch(TeamSim, config, [config.seed])
         assert {name: row[name] for name in witness["results"]} == pytest.approx(
             witness["results"], rel=1e-9
         ), REBUILD

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from teamwire.workbench import reproduce
 from teamwire.workbench.papers.teamwork import figures, rivals, sections
 from teamwire.workbench.papers.teamwork.lab import QUICK
 from teamwire.workbench.papers.teamwork.methods import _verdict
@@ -20,8 +21,12 @@ TINY = QUICK._replace(
 def test_the_report_has_every_section(tmp_path, monkeypatch):
     monkeypatch.setattr(sections, "QUICK", TINY)
     steps = []
-    report, summary = sections.reproduce_teamwork(
-        tmp_path / "out", quick=True, progress=lambda *step: steps.append(step), backend="inline"
+    report, summary = reproduce(
+        "teamwork",
+        tmp_path / "out",
+        quick=True,
+        progress=lambda *step: steps.append(step),
+        backend="inline",
     )
     page = report.read_text()
     for words in ("Figure 2", "Figure 3", "TTL alone", rivals.BOOSTED, rivals.GRADIENT, "quick"):

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import EllipseCollection, LineCollection, PatchCollection
-from matplotlib.patches import Rectangle
+from matplotlib.collections import LineCollection
 from PIL import Image
 
 from ...coordinator.errors import InputError
 from ...coordinator.files import replacing
 from ...coordinator.recording import Recording
-from .style import COLOURS, panels
+from .field import Field
+from .style import COLOURS, panel_grid, thinned
 
 DOTS_AN_INCH, COLOUR_COUNT = 90, 127
 FRAME_MS, LAST_FRAME_MS = 80, 2000
 MOST_POINTS, MOST_MARKS, MOST_PANELS = 1000, 40, 12
+LONGEST_LABEL = 50
 _NEARLY_WHITE = 244
-_SUBSET_COLOURS = np.array(COLOURS[:6])
 
 # Moves its artists to where they were after so many steps, and returns them.
 Mover = Callable[[int], list[Any]]
@@ -30,15 +30,12 @@ def animate(recording: Recording, path: Path, frames: int, progress: Any = None)
     steps = np.unique(np.linspace(0, recording.steps, frames).round().astype(int)).tolist()
     names = list(recording.series)[:MOST_PANELS]
     has_field = recording.header.built_in and recording.simulation == "observe"
-    count = len(names) + has_field
-    columns = min(4, max(1, count))
+    count = max(1, len(names) + has_field)
     size = (4.6, 4.6) if count <= 2 else (2.7, 2.3)
-    with panels(max(1, -(-count // columns)), columns, size) as (figure, axes):
+    with panel_grid(count, 4, size) as (figure, axes), np.errstate(over="raise"):
         try:
             movers = [_field(axes[0], recording)] if has_field else []
             movers += [_chart(axes[has_field + at], recording, n) for at, n in enumerate(names)]
-            for spare in axes[count:]:
-                spare.axis("off")
             movers.append(_caption(figure, recording))
             pictures = _pictures(figure, movers, steps, progress)
             with replacing(path) as partial:
@@ -51,7 +48,7 @@ def animate(recording: Recording, path: Path, frames: int, progress: Any = None)
                     duration=durations,
                     loop=0,
                 )
-        except (AttributeError, IndexError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{recording.path} holds what cannot be drawn: {error}") from None
 
 
@@ -110,8 +107,7 @@ def _caption(figure: Any, recording: Recording) -> Mover:
 
 def _chart(axis: Any, recording: Recording, name: str) -> Mover:
     values, (label, unit, low, *_) = recording.series[name], recording.measures[name]
-    starts = np.arange(0, len(values), len(values) // MOST_POINTS + 1)
-    means = np.add.reduceat(values, starts, dtype=float) / np.diff(starts, append=len(values))
+    starts, means = thinned(values, MOST_POINTS)
     (line,) = axis.plot(starts, means, color=COLOURS[0], linewidth=1.2)
     events = sorted(recording.events, key=lambda event: event.step)
     stops = [*(event.step for event in events[1:]), recording.steps]
@@ -122,7 +118,12 @@ def _chart(axis: Any, recording: Recording, name: str) -> Mover:
     ]
     axis.update_datalim([(0, mean) for _, _, mean in forecasts] or [(0, means[0])])
     axis.autoscale_view()
-    axis.set(title=label, xlabel="Step", ylabel=unit, xlim=(0, recording.steps))
+    axis.set(
+        title=label[:LONGEST_LABEL],
+        xlabel="Step",
+        ylabel=unit[:LONGEST_LABEL],
+        xlim=(0, recording.steps),
+    )
     axis.set_ylim(low, axis.get_ylim()[1] + 0.05 * abs(axis.get_ylim()[1]))
     axis.grid(False, axis="x")
     marked = [step for step, _ in _moments(recording)][:MOST_MARKS]
@@ -145,36 +146,18 @@ def _chart(axis: Any, recording: Recording, name: str) -> Mover:
 
 def _field(axis: Any, recording: Recording) -> Mover:
     config = recording.config
-    first: Any = recording.scene(0)
-    colours = _SUBSET_COLOURS[first.subsets % len(_SUBSET_COLOURS)].tolist()
-    scale = float(np.clip((100 / (len(first.observers) + len(first.targets))) ** 0.4, 0.2, 1))
-    walls = [Rectangle((x, y), right - x, top - y) for x, y, right, top in first.obstacles]
-    axis.add_collection(PatchCollection(walls, color="#555555", linewidth=0.3))
-    ranges = EllipseCollection(
-        1, 1, 0, units="xy", offset_transform=axis.transData, color=colours, alpha=0.16, linewidth=0
-    )
-    ways = LineCollection([], colors=colours, linewidths=0.8 * scale)
-    for collection in (ranges, ways):
-        axis.add_collection(collection, autolim=False)
-    observers = axis.scatter(*first.observers.T, c=colours, marker="^", s=55 * scale**2)
-    dot = {"marker": "o", "linestyle": "none", "color": "black", "markersize": 4.5 * scale}
-    (seen,) = axis.plot([], [], **dot)
-    (missed,) = axis.plot([], [], **dot, markerfacecolor="white", markeredgewidth=0.8 * scale)
-    (steered,) = axis.plot([], [], "o", color="black", fillstyle="none", markersize=14 * scale)
-    axis.set(xlim=(0, config.width), ylim=(0, config.height), aspect="equal", xticks=[], yticks=[])
+    field = Field(axis, config, recording.scene(0))
+    ways = LineCollection([], colors=field.colours, linewidths=0.8 * field.scale)
+    axis.add_collection(ways, autolim=False)
+    (steered,) = axis.plot([], [], "o", color="black", fillstyle="none", ms=14 * field.scale)
+    axis.set(xticks=[], yticks=[])
     axis.set_title(f"Planner {config.planner}, in subsets of {config.subset_size}")
     axis.set_xlabel("▲ observer, by subset    ● observed target    ○ missed target")
-    axis.spines[:].set_visible(True)
 
     def move(step: int) -> list[Any]:
         scene: Any = recording.scene(step)
-        diameter = 2 * recording.config_at(step).sensor_range
-        ranges.set(widths=diameter, heights=diameter, offsets=scene.observers)
         ways.set_segments(list(np.stack([scene.observers, scene.destinations], axis=1)))
-        observers.set_offsets(scene.observers)
-        seen.set_data(*scene.targets[scene.observed].T)
-        missed.set_data(*scene.targets[~scene.observed].T)
         steered.set_data(*scene.observers[scene.steered].T)
-        return [ranges, ways, seen, missed, observers, steered]
+        return [ways, *field.show(scene, recording.config_at(step).sensor_range), steered]
 
     return move

@@ -8,37 +8,28 @@ from matplotlib.figure import Figure
 
 from ...coordinator.files import PathLike
 from ...coordinator.result import Result
-from .style import COLOURS, panels, save_figure
-
-MOST_POINTS = 2000  # of a series; more would not show
+from .observation import draw_observation
+from .style import COLOURS, panel_grid, save_figure, thinned
 
 
 def plot_mission(result: Result, path: PathLike) -> None:
     """Save the picture of a mission as PNG, SVG or PDF."""
-    if result.simulation.name == "observe":
-        from .observation import draw_observation
-
-        figure = draw_observation(result)
-    else:
-        figure = draw_measures(result)
-    save_figure(figure, path)
+    draw = draw_observation if result.simulation.name == "observe" else _draw_measures
+    save_figure(draw(result), path)
 
 
-def draw_measures(result: Result) -> Figure:
+def _draw_measures(result: Result) -> Figure:
     measures, series = result.simulation.measures, result.world.series(0, result.steps)
-    shown = np.arange(0, result.steps, -(-result.steps // MOST_POINTS))
-    with panels(-(-(len(series) + 2) // 3), 3, size=(4.0, 2.9)) as (figure, axes):
+    with panel_grid(len(series) + 2, 3, size=(4.0, 2.9)) as (figure, axes):
         for axis, (name, values) in zip(axes, series.items(), strict=False):
-            axis.plot(shown, values[0, shown], color=COLOURS[0], marker="o" * (len(shown) == 1))
+            axis.plot(*thinned(values[0]), color=COLOURS[0], marker="o" * (result.steps == 1))
             for step in result.changes:
                 axis.axvline(step, color="0.5", linestyle=":", linewidth=1)
             label, unit, low, *_ = measures[name]
             axis.set(title=label, xlabel="Step", ylabel=unit)
             axis.set_ylim(bottom=low)
-        _draw_kinds(axes[len(series)], result)
-        _draw_pairs(axes[len(series) + 1], result)
-        for unused in axes[len(series) + 2 :]:
-            unused.remove()
+        _draw_kinds(axes[-2], result)
+        _draw_pairs(axes[-1], result)
         traffic = result.traffic
         figure.suptitle(
             f"{result.simulation.agents:,} agents, seed {result.config.seed}: "

@@ -1,6 +1,5 @@
 """Figures of a model: its fit, a trade-off curve, and what its inputs do."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from ...learning.dataset import Runs
 from ...learning.model import Model
 from ...learning.proposal import Proposal
 from ...learning.sensitivity import Explanation, Response
-from .style import COLOURS, axis_label, panels
+from .style import COLOURS, axis_label, panel_grid, panels
 
 MAX_OUTPUTS = 24
 MAX_DOTS = 1500
@@ -21,16 +20,11 @@ CURVES = 3
 _COLUMNS = 4
 
 
-def label(column: Input | Output) -> str:
+def _label(column: Input | Output) -> str:
     return axis_label(column.name, column.unit)
 
 
-def grid_for(count: int) -> tuple[int, int]:
-    """Rows and columns for this many panels."""
-    return math.ceil(count / _COLUMNS), min(count, _COLUMNS)
-
-
-def use_scale(axis: Any, output: Output, which: str = "y") -> None:
+def _use_scale(axis: Any, output: Output, which: str = "y") -> None:
     """Space an axis as the model spaces this output, with plain numbers for ticks."""
     if output.scale.offset:
         getattr(axis, f"set_{which}scale")("symlog", linthresh=output.scale.offset, linscale=0.5)
@@ -46,8 +40,8 @@ def fit_figure(model: Model, runs: Runs) -> Figure:
     outputs = model.card.outputs[:MAX_OUTPUTS]
     dots = {"s": 4 if len(shown.points) > 300 else 14, "linewidths": 0, "alpha": 0.7}
     size = (3.2, 3.2) if len(outputs) > 1 else (4.8, 4.6)
-    with panels(*grid_for(len(outputs)), size=size) as (figure, axes):
-        for at, (axis, output) in enumerate(zip(axes, outputs, strict=False)):
+    with panel_grid(len(outputs), _COLUMNS, size) as (figure, axes):
+        for at, (axis, output) in enumerate(zip(axes, outputs, strict=True)):
             actual, mean = shown.results[:, at], forecast.mean[:, at]
             inside = (forecast.low[:, at] <= actual) & (actual <= forecast.high[:, at])
             axis.scatter(actual[inside], mean[inside], label="inside its 90% band", **dots)
@@ -55,15 +49,13 @@ def fit_figure(model: Model, runs: Runs) -> Figure:
             ends = [min(actual.min(), mean.min()), max(actual.max(), mean.max())]
             axis.plot(ends, ends, color="black", linewidth=0.7)
             if ends[1] > 30 * (ends[0] + (output.scale.offset or 0)):
-                use_scale(axis, output, "x")
-                use_scale(axis, output, "y")
-            title = label(output)
+                _use_scale(axis, output, "x")
+                _use_scale(axis, output, "y")
+            title = _label(output)
             if scores:
                 score = scores.outputs[output.name]
                 title += f"\nerror {score.error:.3f}, {score.coverage:.0f}% in band"
             axis.set(title=title, xlabel="Actual, one run", ylabel="Predicted mean")
-        for axis in axes[len(outputs) :]:
-            axis.remove()
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
         figure.suptitle("Runs of configurations that the model never saw")
     return figure
@@ -84,7 +76,7 @@ def tradeoff_figure(model: Model, proposal: Proposal) -> Figure:
         ):
             line = axis.axvline if limit.name == price else axis.axhline
             line(limit.value, color="black", linestyle="--", linewidth=1, label=str(limit))
-        axis.set(xlabel=label(model.outputs[price]), ylabel=label(model.outputs[gain]))
+        axis.set(xlabel=_label(model.outputs[price]), ylabel=_label(model.outputs[gain]))
         axis.legend()
     return figure
 
@@ -102,10 +94,10 @@ def explanation_figure(model: Model, explanation: Explanation) -> Figure:
             bars.barh(list(leading), np.minimum(alone, total), label="Alone", color=COLOURS[0])
             bars.invert_yaxis()
             bars.set(xlabel="Share of the variance (%)", xlim=(0, 100))
-            bars.set_title(label(output), fontweight="bold")
+            bars.set_title(_label(output), fontweight="bold")
             for axis, name in zip(others, leading, strict=False):
-                draw_response(axis, explanation.responses[output.name][name])
-                axis.set(xlabel=label(model.inputs[name]))
+                _draw_response(axis, explanation.responses[output.name][name])
+                axis.set(xlabel=_label(model.inputs[name]))
                 if axis is not others[0]:
                     axis.sharey(others[0])
             others[0].set_ylabel(axis_label(output.name))
@@ -114,8 +106,8 @@ def explanation_figure(model: Model, explanation: Explanation) -> Figure:
     return figure
 
 
-def draw_response(axis: Any, response: Response, colour: str = COLOURS[0]) -> None:
-    values, mean, low, high = response
+def _draw_response(axis: Any, response: Response) -> None:
+    (values, mean, low, high), colour = response, COLOURS[0]
     if isinstance(values[0], str):
         axis.vlines(values, low, high, color=colour, alpha=0.2, lw=10, label="90% of single runs")
         axis.plot(values, mean, "o", color=colour, label="Mean")

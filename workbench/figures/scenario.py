@@ -11,17 +11,17 @@ from matplotlib.patches import Patch
 
 from ...coordinator.contract import Measure
 from ...coordinator.files import PathLike
-from ..scenarios.director import Segment
-from .style import COLOURS, panels, save_figure
+from ..scenarios.director import ScenarioResult, Segment
+from .style import COLOURS, panel_grid, save_figure, thinned
 
-MOST_POINTS, MOST_LISTED = 2000, 6
+MOST_LISTED = 6
 _SERIES = {"color": "#999999", "linewidth": 0.9}
 _ACTUAL = {"color": COLOURS[0], "linewidth": 3.0, "solid_capstyle": "butt"}
 _PREDICTED = {"color": COLOURS[1], "linewidth": 1.8, "linestyle": ":"}
 _BAND = {"color": COLOURS[1], "alpha": 0.12, "linewidth": 0}
 
 
-def plot_scenario(result: Any, path: PathLike) -> None:
+def plot_scenario(result: ScenarioResult, path: PathLike) -> None:
     """Save the picture of a scenario's result as PNG, SVG or PDF."""
     series = {name: values[0] for name, values in result.world.series(0, result.steps).items()}
     title = f"{result.title}, seed {result.config.seed}"
@@ -35,17 +35,15 @@ def draw_segments(
     segments: Sequence[Segment],
 ) -> Figure:
     """A panel for each series, and the list of events beside the last."""
-    columns = min(len(series) + 1, 3)
-    with panels(len(series) // columns + 1, columns, size=(3.7, 2.8)) as (figure, axes):
+    with panel_grid(len(series) + 1, 3, size=(3.7, 2.8)) as (figure, axes):
         for axis, (name, values) in zip(axes, series.items(), strict=False):
             _draw_measure(axis, name, values, segments)
             label, unit, low, *_ = measures.get(name) or Measure(name)
             axis.set(xlabel="Step", ylabel=unit, xlim=(0, len(values)))
             axis.set_title(label, pad=14)
             axis.set_ylim(bottom=low)
-        for spare in axes[len(series) :]:
-            spare.axis("off")
-        listed = axes[len(series)].text(0, 1, _listed(segments), va="top", linespacing=1.3)
+        axes[-1].axis("off")
+        listed = axes[-1].text(0, 1, _listed(segments), va="top", linespacing=1.3)
         listed.set_in_layout(False)
         keys: list[Any] = [
             Line2D([], [], **_SERIES, label="Each step"),
@@ -54,14 +52,13 @@ def draw_segments(
         if any(segment.predicted for segment in segments):
             keys.append(Line2D([], [], **_PREDICTED, label="Predicted mean"))
             keys.append(Patch(**_BAND, label="Predicted range of 90% of whole runs"))
-        figure.legend(handles=keys, loc="outside lower center", ncols=4 if columns > 2 else 2)
+        figure.legend(handles=keys, loc="outside lower center", ncols=4 if len(axes) > 2 else 2)
         figure.suptitle(title)
     return figure
 
 
 def _draw_measure(axis: Any, name: str, values: np.ndarray, segments: Sequence[Segment]) -> None:
-    shown = np.arange(0, len(values), len(values) // MOST_POINTS + 1)
-    axis.plot(shown, values[shown], **_SERIES)
+    axis.plot(*thinned(values), **_SERIES)
     axis.grid(False, axis="x")
     for number, segment in enumerate(segments, 1):
         axis.axvline(segment.step, color="0.6", linewidth=0.6)

@@ -1,5 +1,6 @@
 """The one style of every figure, and how a figure is saved. Nothing here touches pyplot."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,25 @@ def panels(
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(columns * size[0], rows * size[1]), layout="constrained")
         yield figure, list(np.ravel(figure.subplots(rows, columns, **options)))
+
+
+@contextmanager
+def panel_grid(
+    count: int, most_columns: int, size: tuple[float, float], **options: Any
+) -> Iterator[tuple[Figure, list[Any]]]:
+    """Like `panels`, for so many axes in rows of at most `most_columns`."""
+    rows, columns = math.ceil(count / most_columns), min(count, most_columns)
+    with panels(rows, columns, size, **options) as (figure, axes):
+        for spare in axes[count:]:
+            spare.remove()
+        yield figure, axes[:count]
+
+
+def thinned(series: np.ndarray, most: int = 2000) -> tuple[np.ndarray, np.ndarray]:
+    """Steps and values to draw: means of so many stretches at most, since more would not show."""
+    starts = np.arange(0, len(series), max(1, math.ceil(len(series) / most)))
+    sums = np.add.reduceat(series, starts, dtype=float)
+    return starts, sums / np.diff(starts, append=len(series))
 
 
 def line_style(position: int) -> dict[str, Any]:

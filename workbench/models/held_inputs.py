@@ -9,9 +9,8 @@ from typing import Any
 from ...coordinator.errors import InputError
 from ...coordinator.tables import Table, column_key
 from ...learning.model import Model
+from ..simulations import BUILT_IN, find_simulation
 
-# A model's file may name any simulation, but only our own are ever imported for it.
-BUILT_IN = ("team", "observe")
 SUGGESTED_POINTS = 4000
 SUGGESTED_RUNS = 3
 
@@ -36,7 +35,7 @@ def learned_only(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
         elif (key := column_key(name)) == "seed":
             continue
         elif key not in origin.fixed or not _same(value, origin.fixed[key]):
-            held = held_values(model)
+            held = _held_values(model)
             if key not in held:
                 model.position(name)  # refuses it, and names the nearest input
             elif not _same(value, held[key]):
@@ -51,7 +50,7 @@ def check_held_columns(model: Model, table: Table) -> list[str]:
     if model.card.origin is None:
         return []
     others = [name for name in table.names if not model.has_input(name)]
-    held = held_values(model) if others else {}
+    held = _held_values(model) if others else {}
     names = [name for name in others if column_key(name) in held]
     for name in names:
         for position, cell in enumerate(table.cells(name).tolist()):
@@ -60,7 +59,7 @@ def check_held_columns(model: Model, table: Table) -> list[str]:
     return names
 
 
-def held_values(model: Model) -> dict[str, Any]:
+def _held_values(model: Model) -> dict[str, Any]:
     """Each held input's value. One that is newer than the model was held at its default."""
     origin = model.card.origin
     if origin is None:
@@ -73,8 +72,6 @@ def held_values(model: Model) -> dict[str, Any]:
 def _defaults(simulation: str) -> dict[str, Any]:
     if simulation not in BUILT_IN:
         return {}
-    from ..simulations import find_simulation
-
     declared = find_simulation(simulation).Config.parameters()
     return {name: each.default for name, each in declared.items() if name != "seed"}
 
@@ -93,7 +90,7 @@ def _same(value: Any, held: Any) -> bool:
 
 
 def _refusal(model: Model, changes: dict[str, Any], learned: Mapping[str, Any] = {}) -> InputError:
-    held = held_values(model)
+    held = _held_values(model)
     study, changes = _study(model, changes, learned)
     commands = ["teamwire sweep study.toml --out runs", "teamwire train runs --out mine.model"]
     seen = " and ".join(f"{name} = {_toml(held[name])}" for name in changes)
@@ -130,9 +127,9 @@ def _study(
         asked = {key: learned[name] for name in learned if (key := column_key(name)) in ranges}
         values = _accepted(origin.simulation, numbers | asked | changes)
         changes = {name: values[name] for name in changes}
-        for name, ends in list(ranges.items()):
+        for name in [name for name in ranges if name in values]:
             try:
-                for end in ends:
+                for end in ranges[name]:
                     _accepted(origin.simulation, numbers | asked | changes | {name: end})
             except InputError:  # such as a team too small for the agents that `outage` names
                 fixed[name] = values[name]
@@ -149,8 +146,6 @@ def _study(
 
 def _accepted(simulation: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """Every input's value, if the simulation can run `values`."""
-    from ..simulations import find_simulation
-
     kind = find_simulation(simulation)
     config = kind.Config.parse(values)
     kind(config).check(config)

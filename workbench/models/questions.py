@@ -3,27 +3,23 @@
 Without `model`, they go to the TeamSim model that ships in the package.
 """
 
-import csv
 import dataclasses
-import difflib
 import functools
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, overload
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike, replacing, writable
-from ...coordinator.tables import Table, column_key, read_table
+from ...coordinator.files import PathLike
 from ...learning.goals import Texts, parse_goal
 from ...learning.model import Band, Model
 from ...learning.proposal import Proposal, propose
 from ...learning.sensitivity import Explanation, explain_model
-from .held_inputs import check_held_columns, learned_only
+from .held_inputs import learned_only
+from .table_predictions import predict_table
 
 SHIPPED_MODEL = Path(__file__).parents[1] / "data" / "teamsim.model"
 ModelLike = Model | PathLike | None
-_FORMULA_MARKS = ("=", "+", "-", "@")
 
 
 def load_model(model: ModelLike = None) -> Model:
@@ -72,82 +68,10 @@ def predict(
     """
     loaded = load_model(model)
     if table is not None:
-        return _predict_table(loaded, table, set, extrapolate, out)
+        return predict_table(loaded, table, set, extrapolate, out)
     if out is not None:
         raise InputError("`out` takes the predictions for a `table`. Give one, or leave `out` out.")
     return loaded.predict(learned_only(loaded, set), extrapolate)
-
-
-def _predict_table(
-    loaded: Model, table: Any, set: Mapping[str, Any], extrapolate: bool, out: PathLike | None
-) -> dict[str, list[Any]]:
-    path = None if out is None else writable(out, "out", (".csv", ".parquet"))
-    rows = read_table(table, [*loaded.inputs])
-    if path and path.exists() and isinstance(table, str | Path) and path.samefile(table):
-        raise InputError("`out` would overwrite `table`. Name another file.")
-    _check_columns(loaded, rows, set)
-    points = loaded.points(rows, loaded.point(learned_only(loaded, set), extrapolate), extrapolate)
-    forecast = loaded.forecast(points)
-    columns = {
-        name: [_plain(cell) for cell in rows.cells(name).tolist()]
-        for name in rows.names
-        if not loaded.has_input(name)
-    }
-    for declared, numbers in zip(loaded.card.inputs, points.T.tolist(), strict=True):
-        columns[declared.name] = [declared.value(number) for number in numbers]
-    for at, name in enumerate(loaded.outputs):
-        for part in Band._fields:
-            columns[f"{name}_{part}"] = getattr(forecast, part)[:, at].tolist()
-    if path:
-        _write_columns(columns, path)
-    return columns
-
-
-def _check_columns(model: Model, table: Table, pinned: Mapping[str, Any]) -> None:
-    """A misspelt column must not fall back on a default in silence."""
-    for name in pinned:
-        if name in table:
-            raise InputError(f"{name} is in `set` and is a column of {table.source}. Drop one.")
-    held = check_held_columns(model, table)
-    absent = {column_key(name): name for name in model.inputs if name not in table}
-    if len(absent) == len(model.inputs):
-        raise InputError(
-            f"{table.source} has no column for any of the model's inputs: "
-            f"{', '.join(model.inputs)}."
-        )
-    for name in table.names:
-        if not (model.has_input(name) or name in model.outputs or name in held):
-            for key in difflib.get_close_matches(column_key(name), absent, n=1, cutoff=0.75):
-                raise InputError(
-                    f"{table.source} has a column {name!r}, which is not an input of the model. "
-                    f"Rename it to {absent[key]}, or to something unlike it."
-                )
-
-
-def _plain(cell: Any) -> Any:
-    """A cell as JSON can hold it."""
-    if isinstance(cell, float):
-        return cell if math.isfinite(cell) else None
-    return cell if isinstance(cell, str | int | None) else str(cell)
-
-
-def _write_columns(columns: dict[str, list[Any]], path: Path) -> None:
-    with replacing(path) as partial:
-        if path.suffix.lower() == ".parquet":
-            import pyarrow
-            import pyarrow.parquet
-
-            pyarrow.parquet.write_table(pyarrow.table(columns), partial)
-            return
-        with partial.open("w", newline="", encoding="utf-8") as stream:
-            rows = [list(columns), *zip(*columns.values(), strict=True)]
-            csv.writer(stream).writerows([map(_inert, row) for row in rows])
-
-
-def _inert(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_MARKS)
-    return f"'{cell}" if risky and cell.strip("+-.,0123456789") else cell
 
 
 def configure(
@@ -189,10 +113,16 @@ def configure(
         if tradeoff is None:
             raise InputError("`plot` draws the trade-off curve, so name its outputs in `tradeoff`.")
     verifier = None
-    if verify is not None or simulation is not None or where:
+    if verify is not None:
         from .verification import Verifier
 
         verifier = Verifier(loaded, verify, simulation, where)
+    elif simulation is not None:
+        raise InputError("`simulation` serves only `verify`. Give that a number of runs.")
+    elif where:
+        from ...coordinator.ray_session import Where
+
+        Where.parse(where)  # a misspelt option lands there
     proposal = propose(
         loaded,
         parse_goal(loaded, maximize, minimize, target, require),
@@ -203,7 +133,7 @@ def configure(
         margin=margin,
         extrapolate=extrapolate,
     )
-    if verifier and verify is not None:
+    if verifier:
         proposal = dataclasses.replace(proposal, verified=verifier.check(proposal, set))
     if plot is not None:
         from ..figures.model import tradeoff_figure

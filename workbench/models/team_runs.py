@@ -1,6 +1,6 @@
 """TeamSim runs at random configurations, as the shipped model and the paper's report need them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,16 @@ from ...coordinator.parameters import Parameter
 from ...coordinator.tasks import InlineTasks
 from ...learning.dataset import Hint
 from ...learning.model import Origin
-from ..simulations import find_simulation
-from .training import OPERATOR_INPUTS, TRAFFIC_OUTPUT, input_hint
+from ...teamsim.simulation import TeamSim
+from .sources import OPERATOR_INPUTS, TRAFFIC_OUTPUT, input_hint
 
-TEAM = find_simulation("team")
-DECLARED: dict[str, Parameter] = TEAM.Config.parameters()
+DECLARED: dict[str, Parameter] = TeamSim.Config.parameters()
 PAPER_INPUTS = [
     *("members", "templates", "roles_per_member", "preconditions", "preconditions_per_plan"),
     *("roles_per_plan", "template_policy", "capability_types", "percent_capable"),
     *("precondition_rate", "detection_rate", "density", *OPERATOR_INPUTS),
 ]
-PAPER_OUTPUTS = list(TEAM.measures)
+PAPER_OUTPUTS = list(TeamSim.measures)
 OUTPUTS = [*PAPER_OUTPUTS, TRAFFIC_OUTPUT]
 SMALL_TEAM = 50  # the paper's model fitted poorly below this many members
 RUNS_A_TASK = 50
@@ -70,34 +69,25 @@ def simulate_settings(
         parts[position] = part
         if progress:
             progress(min(len(parts) * size, len(settings)) * runs)
-    return joined(parts[position] for position in sorted(parts))
+    return {name: np.concatenate([parts[at][name] for at in sorted(parts)]) for name in parts[0]}
 
 
 def _simulate(settings: Sequence[Setting], runs: int, first_seed: int) -> Columns:
     rows = []
     for setting in settings:
         seeds = range(first_seed + len(rows), first_seed + len(rows) + runs)
-        rows += run_batch(TEAM, TEAM.Config.parse(setting), seeds)
+        rows += run_batch(TeamSim, TeamSim.Config.parse(setting), seeds)
     names = [*PAPER_INPUTS, "loss", "seed", *OUTPUTS]
     return {name: np.array([row[name] for row in rows]) for name in names}
 
 
-def joined(parts: Iterable[Columns]) -> Columns:
-    parts = list(parts)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def chosen(columns: Columns, rows: Any) -> Columns:
-    return {name: column[rows] for name, column in columns.items()}
-
-
 def team_hints() -> dict[str, Hint]:
     hints = {name: input_hint(each, name in OPERATOR_INPUTS) for name, each in DECLARED.items()}
-    for name, measure in TEAM.measures.items():
+    for name, measure in TeamSim.measures.items():
         hints[name] = Hint(low=measure.low, high=measure.high, declared=True, unit=measure.unit)
     return hints | {TRAFFIC_OUTPUT: Hint(low=0, declared=True)}
 
 
-def team_origin(inputs: Sequence[str], fixed: Mapping[str, Any] = {}) -> Origin:
+def team_origin(inputs: Sequence[str]) -> Origin:
     held = {name: each.default for name, each in DECLARED.items() if name not in (*inputs, "seed")}
-    return Origin(simulation="team", version=TEAM.version, fixed=held | dict(fixed))
+    return Origin(simulation="team", version=TeamSim.version, fixed=held)

@@ -1,9 +1,8 @@
 """Trains a model on a sweep's folder, or on a table from any other simulator."""
 
 import math
-import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,16 +10,13 @@ import numpy as np
 
 from ...coordinator.errors import InputError
 from ...coordinator.files import PathLike
-from ...coordinator.tables import Table, column_key, read_table
+from ...coordinator.tables import Table
 from ...learning.archive import model_path
 from ...learning.dataset import Hint
-from ...learning.goals import Limit, Texts, known_name, names
-from ...learning.model import Model, Origin
+from ...learning.goals import Limit, Texts, known_name, split_names
+from ...learning.model import Model
 from ...learning.training import Interrupted, Progress, Training, fit
-
-# What the paper's operator changes, and so what a search of TeamSim changes unless told otherwise.
-OPERATOR_INPUTS = ("role_threshold", "instantiation_rule", "instantiate_rate", "ttl")
-TRAFFIC_OUTPUT = "bytes"
+from .sources import open_source
 
 
 class Trained(NamedTuple):
@@ -28,17 +24,6 @@ class Trained(NamedTuple):
 
     model: Model
     figure: Path | None  # predicted against actual
-    notes: list[str]
-
-
-class Source(NamedTuple):
-    """A table, with what is known about its columns."""
-
-    table: Table
-    inputs: list[str]
-    outputs: list[str]
-    hints: dict[str, Hint]
-    origin: Origin | None
     notes: list[str]
 
 
@@ -71,16 +56,16 @@ def train(
     figure = _figure_path(out, plot)
     rule = _WeightRule.parse(weights)
     unused = [weights] if isinstance(weights, str) and not rule else []
-    source = _open(data, names(inputs), names(outputs), unused)
+    source = open_source(data, split_names(inputs), split_names(outputs), unused)
     hints = dict(source.hints)
-    for name in names(categorical):
+    for name in split_names(categorical):
         name = known_name(name, source.inputs, "input")
         hints[name] = hints.get(name, Hint())._replace(categorical=True)
     for name, (low, high) in _parse_bounds(bounds).items():
         name = known_name(name, source.outputs, "output")
         hints[name] = Hint(low=low, high=high, declared=True)
     if test is not None:
-        test = _open(test, source.inputs, source.outputs, unused).table
+        test = open_source(test, source.inputs, source.outputs, unused).table
 
     def draw(training: Training) -> None:
         if figure:
@@ -123,110 +108,13 @@ def _figure_path(out: PathLike | None, plot: PathLike | None) -> Path | None:
     return figure_path(plot)
 
 
-def _open(data: Any, inputs: list[str], outputs: list[str], unused: list[str]) -> Source:
-    if isinstance(data, str | os.PathLike) and Path(data).is_dir():
-        return _open_sweep(data, inputs, outputs)
-    table = read_table(data, [*inputs, *outputs])
-    if not outputs:
-        raise InputError(
-            f"Name the columns to predict with `outputs`. {table.source} has: "
-            f"{', '.join(table.names)}."
-        )
-    if not inputs:
-        taken = set(map(column_key, [*outputs, *unused, "seed"]))
-        inputs = [name for name in table.names if column_key(name) not in taken]
-    return Source(table, inputs, outputs, {}, None, [])
-
-
-def _open_sweep(folder: PathLike, inputs: list[str], outputs: list[str]) -> Source:
-    from ...coordinator.results_folder import open_results
-
-    results = open_results(folder)
-    runs = results.table()
-    columns = {name: _sweep_column(runs[name]) for name in runs.column_names if name != "error"}
-    table = Table(str(folder), list(columns.items()))
-    varied = [name for name, cells in columns.items() if (cells != cells[0]).any()]
-    notes = []
-    if len(table) < results.planned:
-        notes.append(
-            f"The sweep has {len(table):,} of its {results.planned:,} runs; the rest failed or "
-            "were not run."
-        )
-    settings = [name for name in results.inputs if name != "seed"]
-    inputs = [known_name(name, columns, "column") for name in inputs]
-    inputs = inputs or [name for name in settings if name in varied]
-    if not inputs:
-        raise InputError(f"No input varies in {folder}. Sweep a [grid] or a [sample] of them.")
-    if ignored := [name for name in settings if name in varied and name not in inputs]:
-        notes.append(
-            f"Varied in the sweep, but not inputs, so seen as noise: {', '.join(ignored)}."
-        )
-    outputs = [known_name(name, columns, "column") for name in outputs]
-    if not outputs:
-        usual = [*results.measures, TRAFFIC_OUTPUT]
-        outputs = [name for name in usual if name in varied]
-        if constant := [name for name in usual if name not in varied]:
-            notes.append(f"The same in every run, so left out: {', '.join(constant)}.")
-    origin = Origin(
-        simulation=results.simulation,
-        version=results.manifest.simulation_version,
-        fixed={name: runs[name][0].as_py() for name in settings if name not in varied},
-    )
-    free = _free_by_default(results.inputs, inputs)
-    hints = {name: input_hint(results.inputs[name], name in free) for name in settings}
-    for name in settings:
-        if columns[name].dtype.kind in "Ob":
-            hints[name] = hints[name]._replace(categorical=True)
-    for name, column in results.outputs.items():
-        low = 0 if column.role == "traffic" else column.low
-        hints[name] = Hint(low=low, high=column.high, declared=True, unit=column.unit)
-        if column.high_input in inputs:
-            hints[name] = hints[name]._replace(high_input=column.high_input)
-        elif column.high_input:
-            hints[name] = hints[name]._replace(high=float(columns[column.high_input].max()))
-    return Source(table, inputs, outputs, hints, origin, notes)
-
-
-def _sweep_column(cells: Any) -> np.ndarray:
-    """An input that is sometimes off, such as a bandwidth with no limit, becomes a choice."""
-    column = cells.to_numpy()
-    if cells.null_count or column.dtype.kind == "O":
-        words = ["none" if cell in (None, "") else str(cell) for cell in cells.to_pylist()]
-        return np.array(words, object)
-    return column
-
-
-def _free_by_default(declared: Mapping[str, Any], inputs: list[str]) -> Collection[str]:
-    """The paper's four; or else what an operator may change; or else all but the world's."""
-    changes = {name: declared[name].changes for name in inputs if name in declared}
-    return (
-        [name for name in inputs if name in OPERATOR_INPUTS]
-        or [name for name in changes if changes[name] == "team"]
-        or [name for name in changes if changes[name] != "world"]
-    )
-
-
-def input_hint(declared: Any, free: bool) -> Hint:
-    """The hint for a simulation's `Parameter`, or for a results folder's `Column`."""
-    return Hint(
-        default=declared.default,
-        decimals=declared.decimals,
-        whole=declared.kind in (int, "int"),
-        low=declared.low,
-        high=declared.high,
-        free=free,
-        declared=True,
-        unit=declared.unit,
-    )
-
-
 def _parse_bounds(
     bounds: Texts | Mapping[str, Sequence[float | None]],
 ) -> dict[str, tuple[float | None, float | None]]:
     if isinstance(bounds, Mapping):
         bounds = [f"{name}={low}:{high}" for name, (low, high) in bounds.items()]
     parsed = {}
-    for text in names(bounds):
+    for text in split_names(bounds):
         name, _, span = text.rpartition("=")
         try:
             ends = [None if end.strip() in ("", "None") else float(end) for end in span.split(":")]

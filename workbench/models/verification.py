@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...coordinator.batch import columns, run_batch
 from ...coordinator.errors import InputError
 from ...coordinator.ray_session import Where
 from ...coordinator.tables import column_key
 from ...coordinator.tasks import open_tasks
 from ...learning.model import Model
 from ...learning.proposal import Proposal
-from .held_inputs import BUILT_IN, as_option
+from ..simulations import BUILT_IN, find_simulation
+from .held_inputs import as_option
 
 MAX_RUNS = 100_000
 
@@ -39,14 +41,8 @@ class Verification(NamedTuple):
 class Verifier:
     """Checks first that it can run, so that no search is wasted."""
 
-    def __init__(
-        self, model: Model, runs: int | None, simulation: Any, where: Mapping[str, Any]
-    ) -> None:
-        self._runs, self._where = runs or 0, Where.parse(where)
-        if runs is None:
-            if simulation is not None:
-                raise InputError("`simulation` serves only `verify`. Give that a number of runs.")
-            return
+    def __init__(self, model: Model, runs: int, simulation: Any, where: Mapping[str, Any]) -> None:
+        self._runs, self._where = runs, Where.parse(where)
         if not isinstance(runs, int) or not 1 <= runs <= MAX_RUNS:
             raise InputError(f"`verify` takes a number of runs from 1 to {MAX_RUNS:,}, not {runs}.")
         origin = model.card.origin
@@ -65,9 +61,6 @@ class Verifier:
 
     def check(self, proposal: Proposal, given: Mapping[str, Any]) -> Verification:
         """Only files and code that are among the inputs that the caller has `given` are loaded."""
-        from ...coordinator.batch import columns, run_batch
-        from ..simulations import find_simulation
-
         simulation = find_simulation(self._simulation)
         values, named = self._fixed | proposal.config, set(map(column_key, given))
         for name, declared in simulation.Config.parameters().items():

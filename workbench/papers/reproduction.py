@@ -1,9 +1,12 @@
 """The two papers' reproductions, by name."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from ...coordinator.errors import InputError
 from ...coordinator.files import PathLike
+from ...coordinator.ray_session import Where
 from ...coordinator.toml_files import spelled
 
 
@@ -23,4 +26,9 @@ def reproduce(
         from .observation.sections import reproduce_observation as rebuild
     else:
         from .teamwork.sections import reproduce_teamwork as rebuild
-    return rebuild(out, quick=quick, progress=progress, **where)
+    place, folder = Where.parse(where), Path(out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {out}: {error.strerror}. Change `out`.") from None
+    return rebuild(folder, quick, progress or (lambda *_: None), place)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...coordinator.errors import InputError
 from ...coordinator.parameters import Parameter
-from ...learning.goals import Goal, Limit, known_name, parse_goal
+from ...learning.goals import NO_GOAL, Goal, Limit, known_name, parse_goal
 from ...learning.model import Band, Model
 from ...learning.proposal import Proposal, Unreachable, propose
 from ..models.held_inputs import learned_only
@@ -37,10 +37,7 @@ class Orders:
     def goal(self) -> Goal:
         """A later limit hides an earlier one on the same side of the same name."""
         limits = {(limit.name, limit.relation[0]): limit for _, limit in self._limits}.values()
-        return self._aim._replace(
-            limits=[limit for limit in limits if limit.name in self.model.outputs],
-            bounds=[limit for limit in limits if limit.name in self.model.inputs],
-        )
+        return self._aim.under(limits, self.model)
 
     def take(self, cue: Cue) -> None:
         model = self.model
@@ -60,9 +57,8 @@ class Orders:
         if fixed := [name for name in self._free if self.declared[name].changes == "fixed"]:
             raise InputError(f"`free` lists {fixed[0]}, which is fixed for a whole mission.")
         if not any(self.goal) and not cue.lift:
-            raise InputError("State a goal with `maximize`, `minimize`, `target` or `require`.")
-        limited = (limit.name for limit in stated.limits)
-        self.subject = next(iter([*stated.mix, *stated.targets, *limited]), self._aimed_at())
+            raise InputError(NO_GOAL)
+        self.subject = next(iter(stated.outputs), self._aimed_at())
 
     def expire(self, cue: Cue) -> None:
         self._limits = [entry for entry in self._limits if entry[0] != cue.number]
@@ -70,12 +66,7 @@ class Orders:
 
     def broken_bounds(self, inputs: Mapping[str, Any]) -> list[Limit]:
         """The limits on inputs that these values break."""
-        return [
-            bound
-            for bound in self.goal.bounds
-            for value in [inputs[bound.name]]
-            if not (value == bound.value if bound.relation == "=" else bound.holds(value))
-        ]
+        return [bound for bound in self.goal.bounds if not bound.holds(inputs[bound.name])]
 
     def answer(
         self, inputs: Mapping[str, Any], pinned: Collection[str], goal: Goal, margin: float

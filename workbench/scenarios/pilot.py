@@ -47,8 +47,7 @@ class Pilot:
 
     def take_orders(self, step: int, inputs: Mapping[str, Any], held: Collection[str]) -> Proposal:
         """Answer new orders at once."""
-        goal = self._orders.goal
-        for name in (*goal.mix, *goal.targets, *(limit.name for limit in goal.limits)):
+        for name in self._orders.goal.outputs:
             if not self.belief.can_judge(name):
                 raise InputError(
                     f"The autopilot cannot measure {name} step by step. State its goal in: "

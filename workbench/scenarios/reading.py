@@ -8,6 +8,7 @@ from ...coordinator.config import MAX_STEPS
 from ...coordinator.errors import InputError, suggest
 from ...coordinator.files import PathLike
 from ...coordinator.toml_files import keyed, read_toml
+from ...learning.goals import split_names
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "data" / "scenarios"
@@ -180,5 +181,4 @@ def _targets(name: str, value: Any) -> tuple[str, ...]:
 
 
 def _names(name: str, value: Any) -> tuple[str, ...]:
-    parts = (part.strip() for text in _texts(name, value) for part in text.split(","))
-    return tuple(filter(None, parts))
+    return tuple(split_names(",".join(_texts(name, value))))

@@ -10,7 +10,7 @@ from ...coordinator.contract import Simulation
 from ...coordinator.errors import InputError
 from ...coordinator.toml_files import keyed
 from ...learning.model import Model
-from ...learning.proposal import Proposal, Unreachable
+from ...learning.proposal import Unreachable
 from .belief import CHECK_STEPS, Meter
 from .orders import Orders
 from .pilot import Pilot
@@ -205,7 +205,7 @@ class Script:
                 proposal = self._pilot.take_orders(step, inputs, pinned)
                 if self._meter:
                     return proposal.changes, []
-                if not _meets_limits(proposal):  # it may lack only the headroom
+                if not proposal.meets_limits:  # it may lack only the headroom
                     learned = {name: inputs[name] for name in orders.model.inputs}
                     proposal = orders.answer(learned, pinned, orders.goal, margin=0)
             else:
@@ -214,7 +214,7 @@ class Script:
             if not self._meter:
                 raise
             return {}, [f"nothing was reconfigured: {str(error).splitlines()[0]}"]
-        if _meets_limits(proposal):
+        if proposal.meets_limits:
             return proposal.changes, []
         if not self._meter:
             raise InputError(str(Unreachable(proposal)))
@@ -235,23 +235,17 @@ class Script:
             raise InputError(f"{place}: {error}") from None
 
 
-def rehearse(scenario: Scenario, simulation: Simulation[Any], model: Model | None) -> list[Turn]:
+def rehearse(scenario: Scenario, simulation: Simulation[Any], model: Model | None) -> None:
     """Go through a scenario without running it, and raise an InputError at its first fault."""
-    script, config, turns = Script(scenario, simulation, model), simulation.config, []
-    while (step := script.next_step(turns[-1].step + 1 if turns else 0)) is not None:
-        turns.append(script.turn(step, config))
-        config = config.changed(turns[-1].changes)
-    return turns
+    script, config, step = Script(scenario, simulation, model), simulation.config, -1
+    while (step := script.next_step(step + 1)) is not None:
+        config = config.changed(script.turn(step, config).changes)
 
 
 def _stages(cue: Cue) -> range:
     stop = cue.until or cue.step
     stride = -(-(stop - cue.step) // DRIFT_STAGES)
     return range(cue.step + stride, stop, stride)
-
-
-def _meets_limits(proposal: Proposal) -> bool:
-    return all(check.met for check in proposal.limits)
 
 
 def _label(cue: Cue) -> str:

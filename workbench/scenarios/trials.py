@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...coordinator import statistics
 from ...coordinator.tasks import InlineTasks
 from ...learning.goals import parse_goal
 from ...learning.proposal import Unreachable
@@ -87,28 +88,14 @@ def reconfigurations(runs: Sequence[Run]) -> list[Reconfiguration]:
         if at and (name := after.goal):
             predicted = after.predicted[name].mean - segments[at - 1].predicted[name].mean
             moves = [r.segments[at].actual[name] - r.segments[at - 1].actual[name] for r in runs]
-            actual, error = np.mean(moves), np.std(moves, ddof=1) / len(moves) ** 0.5
-            found.append(
-                Reconfiguration(
-                    after.step, after.label, name, predicted, float(actual), float(error)
-                )
-            )
+            actual, error, _ = statistics.mean(np.array(moves))
+            found.append(Reconfiguration(after.step, after.label, name, predicted, actual, error))
     return found
 
 
-def errors(runs: Sequence[Run]) -> dict[str, list[tuple[float, float]]]:
-    """For each measure, the predicted and the mean actual value of each segment."""
-    segments = [segment for segment in mean_run(runs).segments if segment.predicted]
-    return {
-        name: [(segment.predicted[name].mean, segment.actual[name]) for segment in segments]
-        for name in runs[0].results
-    }
-
-
-def relative_error(pairs: Sequence[tuple[float, float]]) -> float:
-    """The mean distance between predicted and actual, as a percentage of the mean actual."""
-    predicted, actual = np.array(pairs).T
-    return float(100 * np.abs(predicted - actual).mean() / actual.mean())
+def outcomes(segments: Sequence[Segment], measure: str) -> np.ndarray:
+    """A measure's predicted mean and its actual value, as (2, segments)."""
+    return np.array([(each.predicted[measure].mean, each.actual[measure]) for each in segments]).T
 
 
 def fly(

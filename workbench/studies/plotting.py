@@ -1,6 +1,5 @@
 """Draws a results folder: means with confidence bands, or the cloud of a sampled study."""
 
-import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,15 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ...coordinator import statistics
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike, writable
+from ...coordinator.files import PathLike
 from ...coordinator.grouping import Key, Names, Observations, Runs, shown
 from ...coordinator.results_folder import open_results
 from ...coordinator.toml_files import spelled
-from ..figures.style import COLOURS, FORMATS, axis_label, line_style, panels, save_figure
+from ..figures.bands import add_legend, draw_band, means
+from ..figures.style import COLOURS, axis_label, figure_path, line_style, panel_grid, save_figure
 
-LEVEL = 0.05  # bands and bars are 95% intervals
 MAX_SERIES = 4 * len(COLOURS)
 _MOST_PANELS = 12
 _MOST_DOTS = 3000
@@ -62,7 +60,7 @@ def plot(
     such as `bytes`. `set` keeps only the runs with those inputs. With `out`, the figure is saved.
     """
     results = open_results(folder)
-    file = None if out is None else writable(out, "out", FORMATS)
+    file = None if out is None else figure_path(out, "out")
     runs = Runs(results, set)
     ys = runs.outputs(y)
     x, by, facet = _roles(runs, x, by, len(ys))
@@ -78,14 +76,11 @@ def plot(
         notes.append(f"A series has a point for each {', '.join(labelled)}.")
     columns = len(settings) if facet and len(ys) > 1 else _columns(len(wanted))
     size = (6, 4) if len(wanted) == 1 else (3.7, 2.9)
-    rows = math.ceil(len(wanted) / columns)
-    with panels(rows, columns, size, sharey=len(ys) == 1) as (figure, axes):
-        for ax, panel in zip(axes, wanted, strict=False):
+    with panel_grid(len(wanted), columns, size, sharey=len(ys) == 1) as (figure, axes):
+        for ax, panel in zip(axes, wanted, strict=True):
             _draw(ax, runs, panel)
-        for ax in axes[len(wanted) :]:
-            ax.remove()
         if by:
-            add_legend(figure, axes[: len(wanted)], label(runs, by))
+            add_legend(figure, axes, _label(runs, by))
         caption = textwrap.fill(" ".join(notes), round(17 * figure.get_figwidth()))
         figure.supxlabel(caption, fontsize=7.5, color="#555555")
     if file:
@@ -93,33 +88,10 @@ def plot(
     return Plot(figure, file, list(dict.fromkeys(xs)), ys, by, facet, pooled, notes)
 
 
-def label(runs: Runs, name: str) -> str:
+def _label(runs: Runs, name: str) -> str:
     """The words and unit of a column."""
     column = runs.results.columns[name]
     return axis_label(column.label, column.unit)
-
-
-def add_legend(figure: Figure, axes: Sequence[Any], title: str) -> None:
-    """One legend for all panels, beside them."""
-    handles = {
-        name: handle
-        for ax in axes
-        for handle, name in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(handles.values(), handles.keys(), title=title, loc="outside right upper")
-
-
-def means(groups: Sequence[Observations]) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's mean, and half the width of its confidence interval."""
-    estimates = [statistics.mean(group.values) for group in groups]
-    return np.array([e.value for e in estimates]), np.array([e.margin(LEVEL) for e in estimates])
-
-
-def draw_band(ax: Any, x: Any, groups: Sequence[Observations], **style: Any) -> None:
-    """A line through the groups' means, in its confidence band."""
-    middle, margin = means(groups)
-    ax.plot(x, middle, **style)
-    ax.fill_between(x, middle - margin, middle + margin, color=style["color"], alpha=0.2, lw=0)
 
 
 def _roles(
@@ -180,8 +152,8 @@ def _draw(ax: Any, runs: Runs, panel: _Panel) -> None:
         # Matplotlib hides a label that starts with an underscore.
         style = line_style(position) | {"label": f" {shown(level)}"}
         draw(ax, runs, panel._replace(at=at), style)
-    ax.set(xlabel=label(runs, x or y), ylabel=label(runs, y) if x else "Runs")
-    ax.set_title(", ".join(f"{label(runs, name)}: {shown(v)}" for name, v in panel.at.items()))
+    ax.set(xlabel=_label(runs, x or y), ylabel=_label(runs, y) if x else "Runs")
+    ax.set_title(", ".join(f"{_label(runs, name)}: {shown(v)}" for name, v in panel.at.items()))
 
 
 def _series(
@@ -290,7 +262,7 @@ def _whole_ticks() -> MaxNLocator:
 
 
 def _columns(count: int) -> int:
-    return 2 if count == 4 else 4 if count in (7, 8) else min(count, 3)
+    return 2 if count == 4 else 4 if count in (7, 8) else 3
 
 
 def _method(runs: Runs, xs: list[str], pooled: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ....coordinator import statistics
 from ....coordinator.errors import RunError
 from ....coordinator.grouping import Observations, Runs
+from ....coordinator.ray_session import Where
 from ....coordinator.results_folder import open_results
 from ...studies.sweeping import sweep
 
@@ -70,7 +71,7 @@ def grids() -> dict[str, dict[str, Any]]:
 
 
 def gather(
-    folder: Path, size: dict[str, int], progress: Callable[..., None] | None, **where: Any
+    folder: Path, size: dict[str, int], progress: Callable[..., None], where: Where
 ) -> Evidence:
     """Run the sweeps under `folder`, or finish them, and read them back."""
     runs = {n: size["runs"] * math.prod(map(len, grid.values())) for n, grid in grids().items()}
@@ -78,14 +79,13 @@ def gather(
     before = 0
 
     def report(done: int, _: int) -> None:
-        if progress:
-            progress(before + done, sum(runs.values()))
+        progress(before + done, sum(runs.values()))
 
     for name, grid in grids().items():
         fixed = {key: value for key, value in Setting()._asdict().items() if key not in grid}
         study = {"simulation": "observe", "runs": size["runs"], "grid": grid}
         study["fixed"] = fixed | {"steps": size["steps"]}
-        summary = sweep(study, folder / name, progress=report, **where)
+        summary = sweep(study, folder / name, progress=report, **where.values())
         if summary.failed:
             raise RunError(f"{summary.failed:,} runs failed. The first: {summary.first_error}")
         before += runs[name]

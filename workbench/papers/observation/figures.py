@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from ....coordinator.grouping import Observations
+from ...figures.bands import add_legend, draw_band, means
 from ...figures.style import line_style, panels
-from ...studies.plotting import add_legend, draw_band, means
 from .evidence import (
     BASELINES,
     COSTED_INTERVALS,

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from ....coordinator.errors import InputError
-from ....coordinator.files import PathLike, writable
+from ....coordinator.files import writable
 from ....coordinator.ray_session import Where
 from ...figures.style import save_figure
 from ..report import Cell, Report
@@ -33,19 +32,12 @@ class Reproduction(NamedTuple):
 
 
 def reproduce_observation(
-    out: PathLike, quick: bool = False, progress: Callable[..., None] | None = None, **where: Any
+    folder: Path, quick: bool, progress: Callable[..., None], where: Where
 ) -> Reproduction:
-    """Write report.html, its figures and its runs into the folder `out`. A second call resumes."""
-    Where.parse(where)
-    folder, size = Path(out), QUICK if quick else FULL
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot make the folder {folder}: {error.strerror}. Change `out`."
-        ) from None
+    """Write report.html, its figures and its runs into `folder`. A second call resumes."""
+    size = QUICK if quick else FULL
     file = writable(folder / "report.html", "out")
-    evidence = gather(folder / ("quick-runs" if quick else "runs"), size, progress, **where)
+    evidence = gather(folder / ("quick-runs" if quick else "runs"), size, progress, where)
     cells = verdicts(evidence["mean_observed"])
     findings = claims(evidence["mean_observed"], cells)
     statuses = Counter(claim.status for claim in findings)

@@ -4,21 +4,16 @@ import itertools
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
+from ....coordinator import statistics
 from ....coordinator.tables import read_table
 from ....learning.model import Model
-from ....learning.scoring import coverages
+from ....learning.scoring import coverages, relative_miss
+from ....teamsim.simulation import TeamSim
+from ...figures.bands import LEVEL
 from ...figures.style import COLOURS, axis_label, line_style, panels
 from ...models.questions import load_model
-from ...models.team_runs import (
-    PAPER_INPUTS,
-    PAPER_OUTPUTS,
-    SMALL_TEAM,
-    TEAM,
-    Columns,
-    uniform_settings,
-)
+from ...models.team_runs import PAPER_INPUTS, PAPER_OUTPUTS, SMALL_TEAM, Columns, uniform_settings
 from ..report import Report
 from .lab import Lab, Summary
 
@@ -35,7 +30,7 @@ TTL_WORLDS = {
 
 
 def _label(name: str) -> str:
-    return axis_label(TEAM.measures[name].label)
+    return axis_label(TeamSim.measures[name].label)
 
 
 def _points(model: Model, columns: Columns) -> np.ndarray:
@@ -44,11 +39,6 @@ def _points(model: Model, columns: Columns) -> np.ndarray:
 
 def _means(model: Model, columns: Columns) -> Columns:
     return dict(zip(model.outputs, model.forecast(_points(model, columns)).mean.T, strict=True))
-
-
-def _miss(predicted: np.ndarray, actual: np.ndarray) -> float:
-    """The mean distance between them, as a percentage of the actual mean."""
-    return float(100 * np.abs(predicted - actual).mean() / actual.mean())
 
 
 def figure_2(report: Report, lab: Lab) -> Summary:
@@ -87,7 +77,7 @@ def figure_2(report: Report, lab: Lab) -> Summary:
 
     actual = curves.pop("Reference grid")
     misses = {
-        title: [_miss(curve[name], actual[name]) for name in FIGURE_2_MEASURES]
+        title: [relative_miss(curve[name], actual[name]) for name in FIGURE_2_MEASURES]
         for title, curve in curves.items()
     }
     close, far, shipped = (float(np.mean(row)) for row in misses.values())
@@ -170,7 +160,7 @@ def _fit_to(model: Model, runs: Columns, actual: np.ndarray, repeats: int) -> li
     misses = [
         np.mean(
             [
-                _miss(*pair)
+                relative_miss(*pair)
                 for pair in zip(predicted[part].T, means[part].T, strict=True)
                 if pair[1].any()
             ]
@@ -203,7 +193,7 @@ def reward_against_ttl(report: Report, lab: Lab) -> Summary:
                 (gains, "reward", reward),
                 (costs, "messages_per_agent", messages),
             ):
-                half = _half_interval(values)
+                half = [statistics.mean(each).margin(LEVEL) for each in values]
                 axis.errorbar(TTLS, values.mean(axis=1), half, label=title, **line_style(at))
                 means = [bands[name].mean for bands in predicted]
                 axis.plot(known, means, ":", color=COLOURS[at])
@@ -218,17 +208,11 @@ def reward_against_ttl(report: Report, lab: Lab) -> Summary:
     return summary
 
 
-def _half_interval(values: np.ndarray) -> Any:
-    """Half the 95% confidence interval of the mean along the last axis."""
-    count = values.shape[-1]
-    return stats.t.ppf(0.975, count - 1) * values.std(axis=-1, ddof=1) / count**0.5
-
-
 def _last_paying_step(reward: np.ndarray) -> int:
     """The position of the first TTL that earns nearly the best reward; 0 if no TTL gains."""
     means = reward.mean(axis=1)
-    gains = reward[means.argmax()] - reward[0]
-    if gains.mean() <= _half_interval(gains):
+    gain = statistics.paired(reward[means.argmax()], reward[0])
+    if gain.value <= gain.margin(LEVEL):
         return 0
     return int(np.argmax(means >= NEARLY_ALL * means.max()))
 

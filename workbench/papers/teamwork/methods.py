@@ -2,22 +2,14 @@
 
 import numpy as np
 
-from ....coordinator.tables import read_table
+from ....learning.dataset import read_runs
 from ....learning.model import Model, Scores
 from ....learning.scoring import score
-from ....learning.training import read_runs
+from ....teamsim.simulation import TeamSim
 from ... import shipped_model
 from ...figures.style import COLOURS, panels
 from ...models.questions import load_model
-from ...models.team_runs import (
-    OUTPUTS,
-    PAPER_INPUTS,
-    SMALL_TEAM,
-    TEAM,
-    Columns,
-    chosen,
-    uniform_settings,
-)
+from ...models.team_runs import OUTPUTS, PAPER_INPUTS, SMALL_TEAM, Columns, uniform_settings
 from ..report import Report
 from . import rivals
 from .lab import Lab, Summary
@@ -29,7 +21,7 @@ def _test_runs(lab: Lab) -> Columns:
     if lab.quick:
         settings = uniform_settings(lab.sizes.comparison_rows // 12, np.random.default_rng(4))
         return lab.simulate("Test runs", settings, 3, seed=10**6)
-    return shipped_model.held_out_runs(lab.folder / f"runs-{TEAM.version}", lab.tasks, lab.say)
+    return shipped_model.held_out_runs(lab.folder / f"runs-{TeamSim.version}", lab.tasks, lab.say)
 
 
 def methods_compared(report: Report, lab: Lab) -> Summary:
@@ -40,7 +32,7 @@ def methods_compared(report: Report, lab: Lab) -> Summary:
         training = lab.simulate("Training runs", settings, 1, seed=0)
     else:
         inputs, parts = shipped_model.INPUTS, rows // shipped_model.PART_RUNS
-        folder = lab.folder / f"runs-{TEAM.version}"
+        folder = lab.folder / f"runs-{TeamSim.version}"
         training = shipped_model.training_runs(folder, lab.tasks, parts, lab.say)
     entries = []
     lab.say("Comparing methods")
@@ -96,6 +88,7 @@ def _verdict(winner: rivals.Entry, errors: dict[str, float]) -> str:
 
 def scores_by_group(model: Model, test: Columns) -> dict[str, Scores]:
     """A model's scores on all test runs, and on the groups that users ask about."""
+    runs = read_runs(test, model)
     perfect, small = test["loss"] == 0, test["members"] < SMALL_TEAM
     groups = {
         "All": np.ones(len(small), bool),
@@ -104,11 +97,7 @@ def scores_by_group(model: Model, test: Columns) -> dict[str, Scores]:
         f"Under {SMALL_TEAM} members": small,
         f"{SMALL_TEAM} or more members": ~small,
     }
-    return {
-        title: score(model, read_runs(read_table(chosen(test, rows)), model))
-        for title, rows in groups.items()
-        if rows.any()
-    }
+    return {title: score(model, runs.take(rows)) for title, rows in groups.items() if rows.any()}
 
 
 def shipped_accuracy(report: Report, lab: Lab) -> Summary:

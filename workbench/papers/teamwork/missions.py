@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ....coordinator.contract import Measure
+from ....learning.scoring import relative_miss
+from ....teamsim.simulation import TeamSim
 from ...figures.scenario import draw_segments
-from ...figures.style import COLOURS, panels
-from ...models.team_runs import TEAM
+from ...figures.style import COLOURS, panel_grid
 from ...scenarios import trials
 from ...scenarios.director import TEAM_SETTLE, Segment
 from ...scenarios.reading import load_scenario
@@ -61,7 +62,7 @@ def figure_4(report: Report, lab: Lab) -> Summary:
     for name, paper in PAPER_PREDICTIONS.items():
         predicted = [segment.predicted[name].mean for segment in segments]
         actual = [segment.actual[name] for segment in segments]
-        rows.append([TEAM.measures[name].label, "the paper's model", *map(str, paper)])
+        rows.append([TeamSim.measures[name].label, "the paper's model", *map(str, paper)])
         rows.append(["", "our model", *map(_number, predicted)])
         rows.append(["", "actual", *map(_number, actual)])
         like_paper += (np.diff(paper) * np.diff(actual) > 0).tolist()
@@ -100,7 +101,7 @@ def figure_5(report: Report, lab: Lab) -> Summary:
         ("One mission, seed 0", runs[0], "Each step's value covers the 50 steps before it."),
         (f"The mean of {len(runs)} missions", mean, "The bands are still those of single runs."),
     ):
-        report.figure(draw_segments(title, TEAM.measures, run.series, run.segments), caption)
+        report.figure(draw_segments(title, TeamSim.measures, run.series, run.segments), caption)
     return {}
 
 
@@ -109,8 +110,7 @@ def _changes(segment: Segment) -> str:
 
 
 def ten_scenarios(report: Report, lab: Lab) -> Summary:
-    signs, values, agreeing = [], [], []
-    pairs: dict[str, list[tuple[float, float]]] = {name: [] for name in TEAM.measures}
+    signs, values, agreeing, segments = [], [], [], []
     for name in trials.shipped(drifting=False):
         lab.say(f"Scenario {name}")
         runs = trials.run_seeds(name, _seeds(lab), lab.tasks)
@@ -119,14 +119,16 @@ def ten_scenarios(report: Report, lab: Lab) -> Summary:
             actual = f"{_number(each.actual, '+')} ± {_number(each.standard_error)}"
             moves = _number(each.predicted, "+"), actual
             verdict = Cell("same", "good") if each.agrees else Cell("opposite", "bad")
-            measure = TEAM.measures.get(each.measure, Measure("Bytes")).label
+            measure = TeamSim.measures.get(each.measure, Measure("Bytes")).label
             signs.append([name, str(each.step), each.label, measure, *moves, verdict])
         for each in trials.mean_run(runs).segments:
-            both = (f"{each.predicted[m].mean:,.0f}/{each.actual[m]:,.0f}" for m in pairs)
+            both = (
+                f"{each.predicted[m].mean:,.0f}/{each.actual[m]:,.0f}" for m in TeamSim.measures
+            )
             values.append([name * (each.step == 0), _span(each), *both])
-        for measure, found in trials.errors(runs).items():
-            pairs[measure] += found
-    errors = {name: trials.relative_error(found) for name, found in pairs.items()}
+            segments.append(each)
+    pairs = {name: trials.outcomes(segments, name) for name in TeamSim.measures}
+    errors = {name: relative_miss(*found) for name, found in pairs.items()}
 
     report.heading("Ten scenarios")
     report.paragraph(
@@ -148,22 +150,21 @@ def ten_scenarios(report: Report, lab: Lab) -> Summary:
         f"Each of the {len(values)} segments. An error is the mean distance between predicted and "
         "actual, as a share of the mean actual value; it includes the seeds' own noise.",
     )
-    labels = [measure.label for measure in TEAM.measures.values()]
+    labels = [measure.label for measure in TeamSim.measures.values()]
     values.append(["Error", "", *(f"{error:.1f}%" for error in errors.values())])
     report.table(["Scenario", "Steps", *labels], values, "Predicted/actual, in every segment.")
     summary = {"reconfigurations": len(agreeing), "with_the_predicted_sign": sum(agreeing)}
     return summary | {f"percent_error_in_{name}": round(e, 1) for name, e in errors.items()}
 
 
-def _draw_pairs(pairs: dict[str, list[tuple[float, float]]], errors: dict[str, float]) -> Any:
-    with panels(2, 4, size=(2.8, 2.8)) as (figure, axes):
+def _draw_pairs(pairs: dict[str, np.ndarray], errors: dict[str, float]) -> Any:
+    with panel_grid(len(pairs), 4, size=(2.8, 2.8)) as (figure, axes):
         for axis, (name, found) in zip(axes, pairs.items(), strict=False):
             top = 1.05 * np.max(found)
             axis.plot([0, top], [0, top], color="0.6", linewidth=0.8)
-            axis.plot(*np.array(found).T, "o", color=COLOURS[0], alpha=0.7, clip_on=False)
+            axis.plot(*found, "o", color=COLOURS[0], alpha=0.7, clip_on=False)
             axis.set(xlabel="Predicted", ylabel="Actual", xlim=(0, top), ylim=(0, top))
-            axis.set_title(f"{TEAM.measures[name].label}\nerror {errors[name]:.1f}%")
-        axes[-1].remove()
+            axis.set_title(f"{TeamSim.measures[name].label}\nerror {errors[name]:.1f}%")
     return figure
 
 
@@ -176,7 +177,7 @@ def autopilot(report: Report, lab: Lab) -> Summary:
         for name in names
     }
     rows, ratios = [], []
-    with panels(-(-len(names) // 2), min(2, len(names)), size=(5.2, 3.0)) as (figure, axes):
+    with panel_grid(len(names), 2, size=(5.2, 3.0)) as (figure, axes):
         for axis, (name, (budget, arms)) in zip(axes, flights.items(), strict=False):
             for colour, (title, arm) in zip(itertools.cycle(COLOURS), arms.items(), strict=False):
                 low, high = np.percentile(arm.spending, [5, 95], axis=0)

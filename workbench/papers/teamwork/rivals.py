@@ -17,10 +17,9 @@ import threadpoolctl
 
 from ....coordinator.tables import read_table
 from ....learning import dataset
-from ....learning.columns import encode
 from ....learning.model import Model
-from ....learning.scoring import mean_errors, scaled_results
-from ....learning.training import TrainingOptions, fit, read_runs
+from ....learning.scoring import mean_errors
+from ....learning.training import TrainingOptions, as_rows, fit
 from ...models.team_runs import Columns, team_hints
 
 DEFAULT = "Default: evolution with gradient steps"
@@ -72,10 +71,14 @@ def compare_methods(
 
     default, model = ours(DEFAULT, **options)
     yield default
-    preset = TrainingOptions.parse(options).preset()
-    longer = {"population": 1, "generations": preset.generations * preset.population}
-    longer["epochs"] = TrainingOptions.parse(options).epochs * preset.population  # pyright: ignore
-    yield ours(GRADIENT, **options | longer)[0]
+    settings = TrainingOptions.parse(options)
+    preset = settings.preset()
+    alone = {  # one individual takes as many steps as the whole population did
+        "population": 1,
+        "generations": preset.generations * preset.population,
+        "epochs": settings.epochs * preset.population,
+    }
+    yield ours(GRADIENT, **options | alone)[0]
 
     ours(PAPER, method="paper", generations=1)  # loads its kernel
     brief, longer_probe = (ours(PAPER, method="paper", generations=n)[0].seconds for n in (1, 41))
@@ -93,12 +96,11 @@ def _scikit_learn_entries(
     import sklearn.ensemble  # noqa: F401 (its thread pool must exist before it can be limited)
 
     def arrays(runs: dataset.Runs) -> tuple[np.ndarray, np.ndarray]:
-        targets = scaled_results(model.card.outputs, runs.results).astype(np.float32)
-        return encode(model.card.inputs, runs.points), targets
+        return as_rows(model, runs)[:2]
 
-    table, testing = read_table(training), read_runs(read_table(test), model)
+    table, testing = read_table(training), dataset.read_runs(test, model)
     seed = int(model.card.training["seed"] or 0)
-    tuning, rest = dataset.split(table, read_runs(table, model), seed, [dataset.TUNING])
+    tuning, rest = dataset.split(table, dataset.read_runs(table, model), seed, [dataset.TUNING])
     split, (features, targets) = Split(*arrays(rest), *arrays(tuning)), arrays(testing)
     for name, learn in ((TREE, _trees), (BOOSTED, _boosted_trees), (MLP, _perceptron)):
         started = time.process_time()

@@ -1,11 +1,11 @@
 """Rebuilds the results of Polvichai et al. as one HTML report, a section at a time."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ....coordinator.errors import InputError
-from ....coordinator.files import PathLike, writable
+from ....coordinator.files import writable
 from ....coordinator.ray_session import Where
 from ..report import Report
 from . import figures, methods, missions
@@ -31,17 +31,9 @@ class TeamworkReproduction(NamedTuple):
 
 
 def reproduce_teamwork(
-    out: PathLike,
-    quick: bool = False,
-    progress: Callable[[int, int, str], None] | None = None,
-    **where: Any,
+    folder: Path, quick: bool, progress: Callable[[int, int, str], None], where: Where
 ) -> TeamworkReproduction:
-    """Write teamwork.html in the folder `out`. `quick` uses far fewer runs, to show its form."""
-    place, folder = Where.parse(where), Path(out)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"`out` must be a folder, and {folder}: {error.strerror}.") from None
+    """Write teamwork.html in `folder`. `quick` uses far fewer runs, to show its form."""
     file = writable(folder / "teamwork.html", "out")
     report = Report("Polvichai et al.: a model of team performance")
     report.paragraph(
@@ -53,10 +45,6 @@ def reproduce_teamwork(
     )
     summary: Summary = {}
     for done, section in enumerate(SECTIONS):
-
-        def say(detail: str, done: int = done) -> None:
-            if progress:
-                progress(done, len(SECTIONS), detail)
-
-        summary |= section(report, Lab(folder, QUICK if quick else FULL, place, say))
+        say = functools.partial(progress, done, len(SECTIONS))
+        summary |= section(report, Lab(folder, QUICK if quick else FULL, where, say))
     return TeamworkReproduction(report.save(file), summary)

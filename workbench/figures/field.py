@@ -1,0 +1,48 @@
+"""The observation field at one step, as both a mission's picture and its animation show it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import EllipseCollection, PatchCollection
+from matplotlib.patches import Rectangle
+
+from .style import COLOURS
+
+OBSERVER: Any = {"marker": "^"}
+SEEN: Any = {"marker": "o", "linestyle": "none", "color": "black"}
+MISSED: Any = SEEN | {"markerfacecolor": "white"}
+_SUBSET_COLOURS = np.array(COLOURS[:6])
+
+
+class Field:
+    """Draws what stands still in `scene`; `show` places what moves."""
+
+    def __init__(self, axis: Any, config: Any, scene: Any) -> None:
+        self.colours = _SUBSET_COLOURS[scene.subsets % len(_SUBSET_COLOURS)].tolist()
+        crowd = len(scene.observers) + len(scene.targets)
+        self.scale = scale = float(np.clip((100 / crowd) ** 0.4, 0.2, 1))  # of marks and lines
+        walls = [Rectangle((x, y), right - x, top - y) for x, y, right, top in scene.obstacles]
+        axis.add_collection(PatchCollection(walls, color="#555555", linewidth=0.3, zorder=2))
+        discs = {"color": self.colours, "alpha": 0.15, "linewidth": 0}
+        self._ranges = EllipseCollection(
+            1, 1, 0, units="xy", offset_transform=axis.transData, **discs
+        )
+        axis.add_collection(self._ranges, autolim=False)
+        self._observers = axis.scatter(
+            *scene.observers.T, c=self.colours, s=50 * scale**2, lw=0, zorder=4, **OBSERVER
+        )
+        dots = {"markersize": 4 * scale, "markeredgewidth": 0.8 * scale, "zorder": 3}
+        dots |= {"clip_on": False, "in_layout": False}  # one on the edge shows whole
+        (self._seen,) = axis.plot([], [], **SEEN, **dots)
+        (self._missed,) = axis.plot([], [], **MISSED, **dots)
+        axis.set(xlim=(0, config.width), ylim=(0, config.height), aspect="equal")
+        axis.grid(False)
+        axis.spines[:].set_visible(True)
+
+    def show(self, scene: Any, sensor_range: float) -> list[Any]:
+        """Move the artists to `scene`, and return them from the back to the front."""
+        self._ranges.set(widths=2 * sensor_range, heights=2 * sensor_range, offsets=scene.observers)
+        self._observers.set_offsets(scene.observers)
+        self._seen.set_data(*scene.targets[scene.observed].T)
+        self._missed.set_data(*scene.targets[~scene.observed].T)
+        return [self._ranges, self._seen, self._missed, self._observers]
