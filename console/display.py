@@ -33,7 +33,9 @@ def only_json() -> Iterator[None]:
 
 
 def print_json(value: dict[str, Any], indent: int | None = 2) -> None:
-    print(json.dumps(value, indent=indent, allow_nan=False), file=_json_stream.get(), flush=True)
+    """JSON has no NaN or infinity, so they are printed as null."""
+    finite = json.loads(json.dumps(value), parse_constant=lambda _: None)
+    print(json.dumps(finite, indent=indent), file=_json_stream.get(), flush=True)
 
 
 def note(text: str) -> None:

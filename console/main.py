@@ -1,6 +1,5 @@
 """The `teamwire` command: finds a subcommand, runs it, and turns failures into messages."""
 
-import re
 import sys
 from contextlib import nullcontext
 
@@ -9,6 +8,7 @@ import cyclopts
 from ..coordinator.errors import InputError, RunError, suggest
 from ..coordinator.version import VERSION
 from .display import only_json
+from .usage import explain_misuse, with_flags
 
 # Each is the function of that name in the module of that name, imported only when it is called.
 COMMANDS = {
@@ -55,19 +55,21 @@ def build_app(called: str) -> cyclopts.App:
 def run(arguments: list[str]) -> int:
     """Run a command line, and return its exit status."""
     called = arguments[0] if arguments else "--help"
-    if called not in COMMANDS and not called.startswith("-"):
+    if called == "help":
+        return run([*arguments[1:2], "--help"])
+    if called not in (*COMMANDS, "--help", "-h", "--version"):
+        if called.startswith("-"):
+            return _fail(f"Name the command first, as in: teamwire team {called} ...", 2)
         return _fail(f"There is no command `{called}`. {suggest(called, COMMANDS)}", 2)
     app = build_app(called)
     try:
         with only_json() if "--json" in arguments else nullcontext():
             return app(arguments, exit_on_error=False, print_error=False) or 0
     except cyclopts.CycloptsError as error:
-        error.verbose = False
-        return _fail(str(error), 2)
-    except InputError as error:
-        return _fail(_with_flags(str(error), app, arguments), 2)
-    except RunError as error:
-        return _fail(_with_flags(str(error), app, arguments), 1)
+        return _fail(explain_misuse(error, app, called), 2)
+    except (InputError, RunError) as error:
+        status = 2 if isinstance(error, InputError) else 1
+        return _fail(with_flags(str(error), app, called), status)
     except MemoryError:
         return _fail("This needs more memory than the machine has. Ask for a smaller job.", 1)
     except BrokenPipeError:
@@ -76,18 +78,6 @@ def run(arguments: list[str]) -> int:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
     except KeyboardInterrupt:
         return _fail("Interrupted.", _INTERRUPTED)
-
-
-def _with_flags(message: str, app: cyclopts.App, arguments: list[str]) -> str:
-    """Spell the inputs that a message names as this command's options, where it has them."""
-    command = app.parse_commands(arguments)[1][-1]
-    flags = {name for option in command.assemble_argument_collection() for name in option.names}
-
-    def spell(match: re.Match[str]) -> str:
-        flag = "--" + match[1].replace("_", "-")
-        return flag if flag in flags else match[0]
-
-    return re.sub(r"`(\w+)`", spell, message)
 
 
 def _fail(message: str, status: int) -> int:

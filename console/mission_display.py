@@ -2,58 +2,77 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-import cyclopts
+from cyclopts import Group, Parameter
 
 from ..coordinator.result import Result
 from ..workbench import missions
 from .display import cell, note, print_json, print_table, progress_bar
+from .options import JsonFlag
 
 if TYPE_CHECKING:
     from ..workbench.scenarios.director import Segment
 
 SEGMENTS_A_TABLE = 4
-_EVENTS = cyclopts.Group("Events", sort_key=-1)
-ScenarioOption = Annotated[
-    str | None,
-    cyclopts.Parameter(
-        help="A TOML file of starting inputs and events, or the name of a shipped scenario, such "
-        "as figure-4. Other options override its starting inputs.",
-        metavar="FILE",
-        group=_EVENTS,
-    ),
-]
-ChangeOption = Annotated[
-    list[str] | None,
-    cyclopts.Parameter(
-        help="Change an input before a step, such as 100:loss=20; may be repeated.",
-        metavar="STEP:NAME=VALUE",
-        group=_EVENTS,
-    ),
-]
-ModelOption = Annotated[
-    str | None,
-    cyclopts.Parameter(
-        help="The model that meets a scenario's goals. For TeamSim, the shipped one by default.",
-        metavar="FILE",
-        group=_EVENTS,
-    ),
-]
-PlotOption = Annotated[
-    str | None, cyclopts.Parameter(help="Save a picture: PNG, SVG or PDF.", metavar="FILE")
-]
+_EVENTS = Group("Events", sort_key=-1)
 
 
-def run_and_show(simulation: str, json: bool, change: list[str] | None, **options: Any) -> None:
+def run_and_show(
+    simulation: str,
+    /,
+    *,
+    scenario: Annotated[
+        str | None,
+        Parameter(
+            help="A TOML file of starting inputs and events, or the name of a shipped scenario, "
+            "such as figure-4. Other options override its starting inputs.",
+            metavar="FILE",
+            group=_EVENTS,
+        ),
+    ] = None,
+    change: Annotated[
+        list[str] | None,
+        Parameter(
+            help="Change an input before a step, such as 100:loss=20. May be repeated.",
+            metavar="STEP:NAME=VALUE",
+            group=_EVENTS,
+        ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        Parameter(
+            help="The model that meets a scenario's goals. For TeamSim, the shipped one by "
+            "default.",
+            metavar="FILE",
+            group=_EVENTS,
+        ),
+    ] = None,
+    plot: Annotated[
+        str | None, Parameter(help="Save a picture: PNG, SVG or PDF.", metavar="FILE")
+    ] = None,
+    json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Its keywords are the options that `observe`, `team` and `run` share."""
     with progress_bar("Mission", "steps") as progress:
-        result = missions.run(simulation, change=change, progress=progress, **options)
-    show_result(result, json)
-    if options.get("plot"):
-        note(f"Saved the picture in {options['plot']}.")
+        result = missions.run(
+            simulation,
+            scenario=scenario,
+            change=change,
+            model=model,
+            plot=plot,
+            progress=progress,
+            **options,
+        )
+    _show_result(result, json)
+    if plot:
+        note(f"Saved the picture in {plot}.")
+    if options.get("trace"):
+        note(f"Saved the trace in {options['trace']}; `teamwire trace` reads it.")
     if options.get("record"):
         note(f"Saved the recording in {options['record']}; `teamwire replay` plays it.")
 
 
-def show_result(result: Result, json: bool) -> None:
+def _show_result(result: Result, json: bool) -> None:
     for text in result.notes:
         note(text)
     if json:

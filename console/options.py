@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import cyclopts
@@ -10,38 +11,49 @@ from ..coordinator.errors import InputError
 from ..coordinator.parameters import Options, Parameter
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-JsonFlag = Annotated[
-    bool,
-    cyclopts.Parameter(
-        name="--json", help="Print one JSON object, and nothing else.", show_default=False
-    ),
-]
-SetOption = Annotated[
-    list[str] | None,
-    cyclopts.Parameter(name="--set", help="Give an input; may be repeated.", metavar="NAME=VALUE"),
-]
+Folder = Annotated[Path, cyclopts.Parameter(help="The folder that a sweep wrote.")]
+PLACEMENT = ("backend", "address", "actors")  # those of RunOptions that say where a mission runs
 _METAVARS = {int: "N", float: "X"}
 _GROUP_ORDER = ("Model", "Run")
 
 
+def flag(help: str) -> cyclopts.Parameter:
+    return cyclopts.Parameter(help=help, show_default=False)
+
+
+def set_parameter(help: str) -> cyclopts.Parameter:
+    """Describes a command's `--set`, whose values `assignments` reads."""
+    return cyclopts.Parameter(help=f"{help} May be repeated.", metavar="NAME=VALUE")
+
+
+JsonFlag = Annotated[bool, flag("Print one JSON object, and nothing else.")]
+SetOption = Annotated[list[str] | None, set_parameter("Give an input.")]
+FilterOption = Annotated[list[str] | None, set_parameter("Keep only the runs with this input.")]
+
+
 def with_options(
-    *classes: type[Options], without: Collection[str] = ()
+    *classes: type[Options],
+    only: Collection[str] | None = None,
+    passed_to: Callable[..., Any] | None = None,
 ) -> Callable[[Command], Command]:
     """Give a command one option for each input; those that the user gives reach its `**options`.
 
     They arrive as text, so that the command line and Python are validated by the same code.
+    The command also gets the keyword-only parameters of the function that they are `passed_to`.
     """
 
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        taken = inspect.signature(passed_to).parameters.values() if passed_to else ()
         declared = {name: p for cls in classes for name, p in cls.parameters().items()}
         titles = dict.fromkeys([*_GROUP_ORDER, *(p.group for p in declared.values())])
         groups = {title: cyclopts.Group(title, sort_key=at) for at, title in enumerate(titles)}
-        derived = [
+        derived = [p for p in taken if p.kind is p.KEYWORD_ONLY]
+        derived += [
             _option(p, groups[p.group])
             for name, p in declared.items()
-            if p.kind is not object and name not in without
+            if p.kind is not object and (only is None or name in only)
         ]
         command.__signature__ = signature.replace(parameters=[*own, *derived])  # pyright: ignore
         command.__annotations__ |= {option.name: option.annotation for option in derived}

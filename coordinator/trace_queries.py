@@ -38,7 +38,7 @@ class TraceQuery(Options):
     kind: str = _asks("", "Only these kinds, such as ROLE,ACCEPT.")
     step: str = _asks("", "Only messages sent in these steps, such as 100-120.")
     fate: str = _asks("", f"Only these fates: {', '.join(FATES)}.")
-    follow: str = _asks("", "Follow the token in this message, given by its id.")
+    follow: str = _asks("", "Follow the token in this message, given by the id in its row.")
     top: int = _asks(5, "How many top senders to name.", low=0, high=100_000)
     limit: int = _asks(20, "How many messages to list.", low=0, high=1_000_000)
 

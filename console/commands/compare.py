@@ -1,36 +1,34 @@
-"""`teamwire compare`."""
-
-from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from ..display import print_json
-from ..options import JsonFlag, assignments
-
-Folder = Annotated[Path, Parameter(help="The folder that a sweep wrote.")]
-Only = Annotated[
-    list[str] | None,
-    Parameter(help="Keep only the runs with this input. Repeatable.", metavar="NAME=VALUE"),
-]
+from ..options import FilterOption, Folder, JsonFlag, assignments
 
 
 def compare(
     folder: Folder,
     /,
     *,
-    by: Annotated[str | None, Parameter(help="The input whose values are compared.")] = None,
+    by: Annotated[
+        str | None, Parameter(help="The input whose values are compared.", metavar="INPUT")
+    ] = None,
     measure: Annotated[
         list[str] | None,
-        Parameter(help="Results or traffic to test, such as reward,bytes. Default: all results."),
+        Parameter(
+            help="Results or traffic to test, such as reward,bytes. Default: all results.",
+            metavar="NAMES",
+        ),
     ] = None,
     baseline: Annotated[
-        str | None, Parameter(help="Compare each value with this one, not every pair.")
+        str | None,
+        Parameter(help="Compare each value with this one, not every pair.", metavar="VALUE"),
     ] = None,
     pool: Annotated[
-        list[str] | None, Parameter(help="Inputs to average over instead of holding equal.")
+        list[str] | None,
+        Parameter(help="Inputs to average over instead of holding equal.", metavar="INPUTS"),
     ] = None,
-    set: Only = None,
+    set: FilterOption = None,
     confidence: Annotated[
         str, Parameter(help="In percent, over all the tests together.", metavar="X")
     ] = "95",

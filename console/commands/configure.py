@@ -1,5 +1,3 @@
-"""`teamwire configure`."""
-
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,16 +9,16 @@ from ...learning.model import Model
 from ...learning.proposal import Proposal, Unreachable
 from ...workbench.models import questions
 from ..display import cell, print_json, print_table
-from ..options import JsonFlag, assignments, with_options
-from .predict import (
+from ..model_display import (
     ExtrapolateFlag,
     ModelOption,
-    SetOption,
-    note_weaknesses,
+    PinOption,
+    load_with_warnings,
     print_bands,
     print_inputs,
     rounded,
 )
+from ..options import JsonFlag, assignments, with_options
 
 
 @with_options(Where)
@@ -32,12 +30,15 @@ def configure(
         Parameter(
             help='An output, or a weighted sum such as "reward - 0.1*messages_per_agent".',
             allow_leading_hyphen=True,
+            metavar="OUTPUT",
         ),
     ] = None,
     minimize: Annotated[
         str | None,
         Parameter(
-            help="Likewise. With both, their difference is maximized.", allow_leading_hyphen=True
+            help="Likewise. With both, their difference is maximized.",
+            allow_leading_hyphen=True,
+            metavar="OUTPUT",
         ),
     ] = None,
     target: Annotated[
@@ -54,18 +55,20 @@ def configure(
             metavar="LIMIT",
         ),
     ] = None,
-    set: SetOption = None,
+    set: PinOption = None,
     free: Annotated[
         str | None,
         Parameter(
             help="The inputs that may change, with commas between them. For TeamSim, by default "
-            "role_threshold, instantiation_rule, instantiate_rate and ttl."
+            "role_threshold, instantiation_rule, instantiate_rate and ttl.",
+            metavar="INPUTS",
         ),
     ] = None,
     tradeoff: Annotated[
         str | None,
         Parameter(
-            help="Two outputs, such as reward,messages_per_agent, for the curve between them."
+            help="Two outputs, such as reward,messages_per_agent, for the curve between them.",
+            metavar="OUTPUTS",
         ),
     ] = None,
     plot: Annotated[
@@ -73,10 +76,13 @@ def configure(
     ] = None,
     margin: Annotated[
         float,
-        Parameter(help="Scales the room that a limit leaves for the model's error; 0 leaves none."),
+        Parameter(
+            help="Scales the room that a limit leaves for the model's error; 0 leaves none.",
+            metavar="X",
+        ),
     ] = 1.0,
     verify: Annotated[
-        int | None, Parameter(help="Run the answer this many times in the simulator.")
+        int | None, Parameter(help="Run the answer this many times in the simulator.", metavar="N")
     ] = None,
     simulation: Annotated[
         str | None, Parameter(help="To verify on your own simulation.", metavar="FILE.py:CLASS")
@@ -91,8 +97,7 @@ def configure(
 
     Example: teamwire configure --maximize reward --require "messages_per_agent<=100" --verify 30
     """
-    loaded = questions.load_model(model)
-    note_weaknesses(loaded)
+    loaded = load_with_warnings(model)
     try:
         proposal = questions.configure(
             loaded,

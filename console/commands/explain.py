@@ -1,5 +1,3 @@
-"""`teamwire explain`."""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +5,8 @@ from cyclopts import Parameter
 
 from ...workbench.models import questions
 from ..display import cell, print_json, print_table
+from ..model_display import ExtrapolateFlag, ModelOption, PinOption, load_with_warnings
 from ..options import JsonFlag, assignments
-from .predict import ExtrapolateFlag, ModelOption, SetOption, note_weaknesses
 
 LEAST_SHARE_SHOWN = 0.01
 
@@ -16,7 +14,7 @@ LEAST_SHARE_SHOWN = 0.01
 def explain(
     *,
     model: ModelOption = None,
-    set: SetOption = None,
+    set: PinOption = None,
     plot: Annotated[
         Path | None,
         Parameter(help="Draw the indices and the response curves in this PNG, SVG or PDF file."),
@@ -30,8 +28,7 @@ def explain(
 
     Example: teamwire explain --set members=300 --plot influence.png
     """
-    loaded = questions.load_model(model)
-    note_weaknesses(loaded)
+    loaded = load_with_warnings(model)
     explanation = questions.explain(
         loaded, set=assignments(set), extrapolate=extrapolate, plot=plot
     )

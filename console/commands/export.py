@@ -1,13 +1,10 @@
-"""`teamwire export`."""
-
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from ..display import print_json
-from ..options import JsonFlag
-from .compare import Folder
+from ..options import Folder, JsonFlag
 
 
 def export(

@@ -1,13 +1,10 @@
-"""`teamwire plot`."""
-
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from ..display import print_json
-from ..options import JsonFlag, assignments
-from .compare import Folder, Only
+from ..options import FilterOption, Folder, JsonFlag, assignments
 
 
 def plot(
@@ -18,16 +15,23 @@ def plot(
         Path | None, Parameter(help="A .png, .svg or .pdf file. Default: FOLDER.png.")
     ] = None,
     x: Annotated[
-        str | None, Parameter(name="--x", help="An input that varies, or a result such as bytes.")
+        str | None,
+        Parameter(
+            name="--x", help="An input that varies, or a result such as bytes.", metavar="NAME"
+        ),
     ] = None,
     y: Annotated[
         list[str] | None,
         Parameter(
-            name="--y", help="Results or traffic, such as reward,bytes. Default: all results."
+            name="--y",
+            help="Results or traffic, such as reward,bytes. Default: all results.",
+            metavar="NAMES",
         ),
     ] = None,
-    by: Annotated[str | None, Parameter(help="The input that gets a colour a value.")] = None,
-    set: Only = None,
+    by: Annotated[
+        str | None, Parameter(help="The input that gets a colour a value.", metavar="INPUT")
+    ] = None,
+    set: FilterOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Draw a results folder, with 95% confidence bands.

@@ -1,38 +1,29 @@
-"""`teamwire predict`."""
-
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...learning.model import Band, Model
+from ...learning.model import Model
 from ...learning.proposal import bands_json
 from ...workbench.models import questions
-from ..display import note, print_json, print_table
+from ..display import print_json, print_table
+from ..model_display import (
+    ExtrapolateFlag,
+    ModelOption,
+    PinOption,
+    load_with_warnings,
+    print_bands,
+    print_inputs,
+)
 from ..options import JsonFlag, assignments
 
 ROWS_SHOWN = 40
-LEAST_HONEST_COVERAGE = 60
-
-ModelOption = Annotated[
-    Path | None,
-    Parameter(help="A file that `train` wrote. By default, the TeamSim model in the package."),
-]
-SetOption = Annotated[
-    list[str] | None,
-    Parameter(
-        metavar="NAME=VALUE", help="Pin an input. Repeat it for each; the rest take defaults."
-    ),
-]
-ExtrapolateFlag = Annotated[
-    bool, Parameter(show_default=False, help="Accept inputs outside the model's training ranges.")
-]
 
 
 def predict(
     *,
     model: ModelOption = None,
-    set: SetOption = None,
+    set: PinOption = None,
     table: Annotated[
         Path | None, Parameter(help="A CSV or Parquet file of configurations, one a row.")
     ] = None,
@@ -46,8 +37,7 @@ def predict(
 
     Example: teamwire predict --set members=300 --set ttl=4
     """
-    loaded, values = questions.load_model(model), assignments(set)
-    note_weaknesses(loaded)
+    loaded, values = load_with_warnings(model), assignments(set)
     predicted = questions.predict(loaded, set=values, table=table, out=out, extrapolate=extrapolate)
     if table is not None:
         _show_table(loaded, predicted, out, json)
@@ -59,30 +49,6 @@ def predict(
         return
     print_inputs("For", config)
     print_bands(loaded, predicted)
-
-
-def note_weaknesses(model: Model) -> None:
-    card = model.card
-    if card.training.get("finished") is False:
-        note("This model's training was interrupted. The same `teamwire train` command resumes it.")
-    scores = card.scores.outputs if card.scores else {}
-    if narrow := [name for name in scores if scores[name].coverage < LEAST_HONEST_COVERAGE]:
-        note(f"This model's bands held far less than 90% of its test runs: {', '.join(narrow)}.")
-
-
-def rounded(*numbers: float | None) -> list[float | None]:
-    """Without the decimals of large numbers, which no model knows."""
-    return [round(number) if number and abs(number) >= 1000 else number for number in numbers]
-
-
-def print_inputs(lead: str, config: dict[str, Any]) -> None:
-    if config:
-        print(f"{lead} {', '.join(f'{name}={value}' for name, value in config.items())}\n")
-
-
-def print_bands(model: Model, predicted: dict[str, Band]) -> None:
-    rows = [(name, *rounded(*band), model.outputs[name].unit) for name, band in predicted.items()]
-    print_table("Predicted", ["Output", "Mean", "90% of runs from", "to", "Unit"], rows)
 
 
 def _show_table(model: Model, columns: dict[str, list[Any]], out: Path | None, json: bool) -> None:

@@ -6,19 +6,15 @@ from ...coordinator.errors import RunError
 from ...coordinator.run_options import RunOptions
 from ...workbench import replaying
 from ..display import note, print_json, progress_bar
-from ..options import JsonFlag, assignments, with_options
-
-_NOT_FOR_REPLAYS = RunOptions.parameters().keys() - {"backend", "address", "actors"}
+from ..options import PLACEMENT, JsonFlag, assignments, flag, set_parameter, with_options
 
 
-@with_options(RunOptions, without=_NOT_FOR_REPLAYS)
+@with_options(RunOptions, only=PLACEMENT)
 def replay(
     file: Annotated[str, Parameter(help="A recording, from --record or the page.")],
     /,
     *,
-    verify: Annotated[
-        bool, Parameter(help="Run it again; exit 1 if it differs.", show_default=False)
-    ] = False,
+    verify: Annotated[bool, flag("Run it again; exit 1 if it differs.")] = False,
     out: Annotated[str | None, Parameter(help="Save an animation.", metavar="FILE.gif")] = None,
     frames: Annotated[
         int, Parameter(help="Most frames of the animation.", metavar="N")
@@ -28,11 +24,7 @@ def replay(
     ] = None,
     set: Annotated[
         list[str] | None,
-        Parameter(
-            name="--set",
-            help="To verify with a file or code that the recording names, give it again.",
-            metavar="NAME=VALUE",
-        ),
+        set_parameter("To verify with a file or code that the recording names, give it again."),
     ] = None,
     port: Annotated[int | None, Parameter(help="Port of the page.", metavar="N")] = None,
     json: JsonFlag = False,

@@ -1,5 +1,3 @@
-"""`teamwire reproduce`."""
-
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +5,7 @@ from cyclopts import Parameter
 
 from ...coordinator.ray_session import Where
 from ..display import print_json, print_table, progress_bar
-from ..options import JsonFlag, with_options
+from ..options import JsonFlag, flag, with_options
 
 
 @with_options(Where)
@@ -18,7 +16,7 @@ def reproduce(
     /,
     *,
     out: Annotated[Path, Parameter(help="The folder for the report, its figures and its runs.")],
-    quick: Annotated[bool, Parameter(help="Make a smaller version, to try it out.")] = False,
+    quick: Annotated[bool, flag("Make a smaller version, to try it out.")] = False,
     json: JsonFlag = False,
     **where: Any,
 ) -> None:

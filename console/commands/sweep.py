@@ -1,5 +1,3 @@
-"""`teamwire sweep`."""
-
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +5,7 @@ from cyclopts import Parameter
 
 from ...coordinator.ray_session import Where
 from ..display import note, print_json, progress_bar
-from ..options import JsonFlag, with_options
+from ..options import JsonFlag, flag, with_options
 
 
 @with_options(Where)
@@ -16,7 +14,7 @@ def sweep(
     /,
     *,
     out: Annotated[Path | None, Parameter(help="The folder for the results.")] = None,
-    dry_run: Annotated[bool, Parameter(help="Check the study and count its runs.")] = False,
+    dry_run: Annotated[bool, flag("Check the study and count its runs.")] = False,
     json: JsonFlag = False,
     **where: Any,
 ) -> int:

@@ -1,5 +1,3 @@
-"""`teamwire train`."""
-
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,14 +23,19 @@ def train(
         str | None,
         Parameter(
             help="Columns to learn from, with commas between them. By default, all that a sweep "
-            "varied, or a file's columns other than its outputs and `seed`."
+            "varied, or a file's columns other than its outputs and `seed`.",
+            metavar="COLUMNS",
         ),
     ] = None,
     outputs: Annotated[
-        str | None, Parameter(help="Columns to predict. By default, a sweep's results and bytes.")
+        str | None,
+        Parameter(
+            help="Columns to predict. By default, a sweep's results and bytes.", metavar="COLUMNS"
+        ),
     ] = None,
     categorical: Annotated[
-        str | None, Parameter(help="Inputs whose numbers are labels, not amounts.")
+        str | None,
+        Parameter(help="Inputs whose numbers are labels, not amounts.", metavar="COLUMNS"),
     ] = None,
     bounds: Annotated[
         list[str] | None,
@@ -43,7 +46,10 @@ def train(
         ),
     ] = None,
     weights: Annotated[
-        str | None, Parameter(help='A column of row weights, or a rule such as "members<50:4".')
+        str | None,
+        Parameter(
+            help='A column of row weights, or a rule such as "members<50:4".', metavar="TEXT"
+        ),
     ] = None,
     test: Annotated[
         Path | None,

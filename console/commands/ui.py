@@ -4,22 +4,27 @@ from cyclopts import Parameter
 
 from ...coordinator.run_options import RunOptions
 from ..display import print_json
-from ..options import JsonFlag, SetOption, assignments, with_options
+from ..options import PLACEMENT, JsonFlag, SetOption, assignments, with_options
 from ..page.server import DEFAULT_PORT, serve
 
-_WHERE = ("backend", "address", "actors")
 
-
-@with_options(RunOptions, without=[name for name in RunOptions.parameters() if name not in _WHERE])
+@with_options(RunOptions, only=PLACEMENT)
 def ui(
     *,
-    port: Annotated[int, Parameter(help="0 takes any that is free.", metavar="N")] = DEFAULT_PORT,
+    port: Annotated[
+        int, Parameter(help="The port to listen on; 0 takes any that is free.", metavar="N")
+    ] = DEFAULT_PORT,
     host: Annotated[
-        str, Parameter(help="The address to listen on. Any but loopback needs --token.")
+        str,
+        Parameter(
+            help="The address to listen on. Any but loopback needs --token.", metavar="ADDRESS"
+        ),
     ] = "127.0.0.1",
     token: Annotated[
         str | None,
-        Parameter(help="A secret that visitors must present.", env_var="TEAMWIRE_TOKEN"),
+        Parameter(
+            help="A secret that visitors must present.", env_var="TEAMWIRE_TOKEN", metavar="TEXT"
+        ),
     ] = None,
     planner: Annotated[
         list[str] | None,
@@ -27,7 +32,10 @@ def ui(
     ] = None,
     set: SetOption = None,
     scenario: Annotated[
-        str | None, Parameter(help="Begin with this scenario: a file, or a shipped one's name.")
+        str | None,
+        Parameter(
+            help="Begin with this scenario: a file, or a shipped one's name.", metavar="FILE"
+        ),
     ] = None,
     model: Annotated[
         str | None, Parameter(help="Predict with your own model of TeamSim.", metavar="FILE")

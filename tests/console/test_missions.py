@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from teamwire.console.display import print_json
 from teamwire.console.main import COMMANDS, run
 from teamwire.coordinator import ray_session
 from teamwire.teamsim import simulate
@@ -25,6 +26,11 @@ def test_json_is_the_python_result(capsys):
     assert all(printed[name] == getattr(result, name) for name in list(printed)[:5])
 
 
+def test_json_spells_nan_as_null(capsys):
+    print_json({"payload": [1.5, float("nan"), float("inf")]})
+    assert json.loads(capsys.readouterr().out) == {"payload": [1.5, None, None]}
+
+
 @pytest.mark.parametrize(("command", "shown"), [("team", "CONFLICT"), ("observe", "one broadcast")])
 def test_tables_and_a_picture(command, shown, tmp_path, capsys):
     assert run([command, "--backend=inline", "--steps=1", f"--plot={tmp_path}/p.png"]) == 0
@@ -37,6 +43,13 @@ def test_tables_and_a_picture(command, shown, tmp_path, capsys):
     [
         ("teem", "Did you mean `team`"),
         ("team --tll 2", "Did you mean --ttl"),
+        ("--backend inline team", "Name the command first"),
+        ("team 300", "'300' needs an option of its own"),
+        ("team --members", "--members needs a value. Size of the team."),
+        ("export runs", "--out is needed. The CSV file"),
+        ("team --set members=300", "each input is an option"),
+        ("predict --members 300", "--set members=VALUE"),
+        ("predict --backend inline", "Drop --backend"),
         ("team --ttl 31", "--ttl must be a whole number from 0 to 30"),
         ("team --ttl 2.5", "--ttl must be a whole number"),
         ("team --density nan", "--density must be a number from 0 to 100"),
