@@ -25,6 +25,7 @@ class Desk:
         self.room, self.simulation = room, simulation
         self.runner = Runner()
         self.scenario: Scenario | None = None
+        self.shows_recent = True  # the charts span the latest steps, and not all
         self.memory: dict[str, Any] = {}  # the state of the panels
         self._first = room.inputs[simulation.name]
         self.draft = Draft(

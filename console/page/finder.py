@@ -2,12 +2,10 @@
 
 import asyncio
 import math
-from dataclasses import dataclass, field
 from typing import Any
 
 from nicegui import ui
 
-from ...learning.model import Model
 from ...learning.proposal import Option, Proposal, Unreachable
 from ...workbench.models.questions import configure
 from ...workbench.scenarios.director import Autopilot
@@ -18,78 +16,23 @@ from .forecasts import explained, output_label
 from .live_view import LiveView
 from .shell import FAILURES, alert, attempt, box, button, card, hint, named
 from .timeline import Bands
+from .wish import AIMS, RELATIONS, Wish
 
-AIMS = {"maximize": "More", "minimize": "Less", "target": "Aim at", "keep": "Limits only"}
-RELATIONS = {"<=": "≤", ">=": "≥"}
 MOST_LIMITS = 6
-USUAL_AXES = ("reward", "messages_per_agent")
-
-
-@dataclass
-class Wish:
-    """What the person has asked for, and the answer."""
-
-    free: list[str]
-    output: str
-    against: str  # the other axis of the trade-off
-    aim: str = "maximize"
-    target: str = ""
-    limits: list[dict[str, str]] = field(default_factory=list)
-    proposal: Proposal | None = None
-    label: str = ""  # of the proposal, once it is applied
-    chosen: int = 0  # among `options`
-
-    @classmethod
-    def usual(cls, model: Model, changeable: list[str]) -> "Wish":
-        outputs = list(
-            dict.fromkeys([*(n for n in USUAL_AXES if n in model.outputs), *model.outputs])
-        )
-        free = [name for name in changeable if model.inputs[name].free]
-        wish = cls(free, outputs[0], outputs[:2][-1])
-        wish.add_limit()
-        return wish
-
-    @property
-    def options(self) -> list[Option]:
-        """The proposal, and then the points of its curve."""
-        found = self.proposal
-        return [Option(found.config, found.predicted), *found.tradeoff] if found else []
-
-    def add_limit(self) -> None:
-        self.limits.append({"name": self.against, "relation": "<=", "value": ""})
-
-    def goal(self) -> dict[str, Any]:
-        """As `configure` and the autopilot take it. A limit without a value does not count."""
-        stated = {"target": f"{self.output}={self.target}", "keep": None}.get(self.aim, self.output)
-        require = ["".join(limit.values()) for limit in self.limits if limit["value"].strip()]
-        return ({self.aim: stated} if stated else {}) | {"require": require, "free": self.free}
-
-    def in_words(self) -> str:
-        output = words.label(self.output).lower()
-        aim = {"target": f"{output} of {self.target}", "keep": ""}.get(
-            self.aim, f"{AIMS[self.aim]} {output}"
-        )
-        limits = [
-            f"{words.label(each['name'])} {RELATIONS[each['relation']]} {each['value'].strip()}"
-            for each in self.limits
-            if each["value"].strip()
-        ]
-        said = ", ".join(filter(None, [aim, *limits]))
-        return said[:1].upper() + said[1:]
 
 
 class Finder:
     """A proposal goes into the form as edits, so that the charts show it before it is applied."""
 
     def __init__(self, view: LiveView) -> None:
-        self._view, self._model, self._memory = view, view.desk.room.model, view.desk.memory
+        self._view, self._model = view, view.desk.room.model
         declared = view.draft.parameters
         self._changeable = [
             name
             for name in self._model.inputs
             if name in declared and declared[name].changes == "team"
         ]
-        self._wish: Wish = self._memory.setdefault(
+        self._wish: Wish = view.desk.memory.setdefault(
             "wish", Wish.usual(self._model, self._changeable)
         )
         self._outputs = {name: output_label(name) for name in self._model.outputs}
@@ -206,13 +149,13 @@ class Finder:
         if wish.proposal and 0 <= position < len(wish.options):
             wish.chosen, config = position, wish.options[position].config
             self._view.draft.edit({name: config[name] for name in wish.proposal.free})
-        self._changed()
+        self._view.redraw_panels()
 
     async def _take(self) -> None:
         wish = self._wish
         await self._view.apply("A point of the trade-off" if wish.chosen else wish.label)
         wish.proposal, self._problem.text = None, ""
-        self._changed()
+        self._view.redraw_panels()
 
     async def _toggle_pilot(self) -> None:
         runner, goal = self._view.runner, self._wish.goal()
@@ -221,11 +164,7 @@ class Finder:
         elif self._is_stated():
             self._view.draft.discard()
             await attempt(runner.drive(lambda flown: Autopilot(flown, model=self._model, **goal)))
-        self._changed()
-
-    def _changed(self) -> None:
-        self._memory["revision"] = object()
-        self._view.redraw()
+        self._view.redraw_panels()
 
     def _show_changes(self, proposal: Proposal, option: Option) -> None:
         base = self._view.draft.base

@@ -29,9 +29,8 @@ def explained(error: Exception) -> Forecast:
     problem, _, remedy = words.sentence(error).partition("\n")
     if isinstance(error, NotLearned):
         return Forecast(problem=problem, remedy=remedy)
-    return Forecast(
-        problem=problem.partition(" Stay in that range")[0]
-    )  # the page cannot extrapolate
+    # The rest of that message advises `extrapolate`, which the page does not offer.
+    return Forecast(problem=problem.partition(" Stay in that range")[0])
 
 
 @functools.lru_cache(maxsize=4096)

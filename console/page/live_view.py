@@ -11,7 +11,7 @@ from nicegui import ui
 
 from ...coordinator.mission import Mission
 from ...coordinator.recorder import save_recording
-from ...coordinator.recording import Event, Recording, open_recording
+from ...coordinator.recording import Event, open_recording
 from ...workbench.scenarios.reading import scenario_names
 from . import words
 from .desk import Desk
@@ -19,11 +19,23 @@ from .feed import Command, Readout
 from .form import Form
 from .moment import Moment
 from .repeat import command
-from .room import simulation_of
-from .shell import FAILURES, alert, attempt, box, button, card, hint, keep_fresh, named, text
+from .room import Bookmark, simulation_of
+from .shell import (
+    FAILURES,
+    alert,
+    attempt,
+    box,
+    button,
+    card,
+    hint,
+    keep_fresh,
+    named,
+    speed_chooser,
+    text,
+    toggle,
+)
 from .timeline import Span
 
-SPEEDS = (5, 20, 100, 1000)
 BY_HAND = "Changed by hand"
 _NO_SCENARIO = "No scenario"
 _SCENARIO_MARK = rb"(?i)\[\s*(event|start)"  # tells a scenario from the other TOML files
@@ -39,7 +51,8 @@ class LiveView:
 
     def __init__(self, desk: Desk, status: ui.element) -> None:
         self.desk, self.runner, self.draft = desk, desk.runner, desk.draft
-        self._drawn: tuple[Any, ...] = ()
+        self._drawn_moments: Sequence[Moment] = ()
+        self._drawn_settings: tuple[Any, ...] = ()
         self._state: tuple[Any, ...] = ()
         with status:
             self._status = Readout()
@@ -76,12 +89,16 @@ class LiveView:
             self.draft.discard(applied)
         self.redraw()
 
+    def redraw_panels(self) -> None:
+        """For a panel that has news although the missions and the form have none."""
+        self._drawn_moments = ()
+        self.redraw()
+
     def restart(self) -> None:
         self.desk.restart()
         self.redraw()
 
     def _build_controls(self) -> None:
-        runner, memory = self.runner, self.desk.memory
         with box("controls"):
             self._play = button("Start", "play_arrow", self._toggle, main=True).classes("play")
             self._step = button("Step", "skip_next", self._step_once).classes("terse")
@@ -89,11 +106,8 @@ class LiveView:
             opener = button("Inputs", "tune", None).classes("narrow-only")
             opener.on("click", js_handler=_TOGGLE_INPUTS)
             self._clock = Readout().classes("clock")
-            with box("choice"):
-                toggle({speed: f"{speed:,}" for speed in SPEEDS}).bind_value(runner, "speed")
-                text("steps/s", "small")
-            memory.setdefault("recent", True)
-            toggle({True: "Recent", False: "All"}).bind_value(memory, "recent")
+            speed_chooser(self.runner)
+            toggle({True: "Recent", False: "All"}).bind_value(self.desk, "shows_recent")
             ui.space()
             self._recorder = button("Recording", "radio_button_checked", None).classes("terse")
             with self._recorder, ui.menu():
@@ -155,7 +169,7 @@ class LiveView:
             self._commands = [(Command(), Readout().classes("hint")) for _ in self.SIDES]
 
     def _refresh(self) -> None:
-        runner, draft, memory = self.runner, self.draft, self.desk.memory
+        runner, draft, shows_recent = self.runner, self.draft, self.desk.shows_recent
         if runner.closed:  # to make room, while this tab was out of reach
             ui.navigate.reload()
             return
@@ -165,11 +179,10 @@ class LiveView:
             draft.follow(moments[0].config)
         self._form.sync()
         self._show_state(moments)
-        # Identity, since moments hold arrays. Keeping them keeps their ids from being reused.
-        drawn = (id(moments), draft.revision, memory["recent"], memory.get("revision"))
-        if moments and drawn != self._drawn[:-1]:
-            self._drawn = (*drawn, moments)
-            recent = self.RECENT_STEPS if memory["recent"] else None
+        settings = draft.revision, shows_recent
+        if moments and (moments is not self._drawn_moments or settings != self._drawn_settings):
+            self._drawn_moments, self._drawn_settings = moments, settings
+            recent = self.RECENT_STEPS if shows_recent else None
             self.draw(moments, Span.following(moments[0].step, self.LEAST_STEPS, recent))
             self._show_commands(moments)
         fault = next(iter(draft.faults.values()), "")
@@ -231,15 +244,15 @@ class LiveView:
         self.draft.discard()
         self.redraw()
 
-    async def _record(self, index: int) -> tuple[str, bytes, Recording] | None:
-        """The mission so far: a name for its file, that file's contents, and the recording."""
+    async def _record(self, index: int) -> Bookmark | None:
+        """The mission so far, ready to play."""
 
-        def record(mission: Mission) -> tuple[str, bytes, Recording]:
+        def record(mission: Mission) -> Bookmark:
             name = f"{mission.simulation.name}-{mission.result().digest[:6]}.rec"
             events = self.events(self.runner.moments[index])
             with tempfile.TemporaryDirectory() as scratch:
                 file = save_recording(mission, Path(scratch, name), events)
-                return name, file.read_bytes(), open_recording(file)
+                return Bookmark(name, open_recording(file), file.read_bytes(), playing=True)
 
         if not self.desk.step:
             ui.notify("There is nothing to record yet. Start the mission first.")
@@ -252,16 +265,10 @@ class LiveView:
 
     async def _save(self, index: int) -> None:
         if made := await self._record(index):
-            ui.download.content(made[1], made[0], "application/octet-stream")
+            ui.download.content(made.contents, made.name, "application/octet-stream")
 
     async def _replay(self, index: int) -> None:
         tab = ui.context.client.tab_id or ""
         if made := await self._record(index):
-            place = self.desk.room.tape(tab)
-            place.clear()
-            place.update(name=made[0], contents=made[1], recording=made[2], playing=True)
+            self.desk.room.keep_bookmark(tab, made)
             ui.navigate.to("/replay")
-
-
-def toggle(options: dict[Any, str]) -> ui.toggle:
-    return ui.toggle(options).props("dense unelevated no-caps toggle-color=chosen")

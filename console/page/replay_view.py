@@ -9,16 +9,15 @@ from typing import Any
 
 from nicegui import events, ui
 
-from ...coordinator.recording import Recording, open_recording
+from ...coordinator.recording import open_recording
 from . import words
 from .feed import Command, Field, Readout, Scrubber, Table
 from .forecasts import forecast
-from .live_view import SPEEDS, toggle
 from .moment import Moment, Tape
 from .panels import Events, Measures, Segments, TrafficPanel
-from .room import Room
+from .room import Bookmark, Room
 from .scenes import CoverageCharts, field_legend, field_picture, score
-from .shell import FAILURES, alert, box, button, card, hint, keep_fresh, named, text
+from .shell import FAILURES, alert, box, button, card, hint, keep_fresh, named, speed_chooser, text
 from .timeline import SETTLING_STEPS, Bands, Span, segments
 
 FRAME_SECONDS = 0.05
@@ -27,13 +26,9 @@ _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class ReplayView:
-    """`place` holds the tab's recording and its step, and outlives the page."""
-
-    def __init__(self, room: Room, place: dict[str, Any], status: ui.element) -> None:
-        self._room, self._place = room, place
+    def __init__(self, room: Room, tab: str, status: ui.element) -> None:
+        self._room, self._tab = room, tab
         self._player: Player | None = None
-        if room.recording and "recording" not in place:
-            place.update(name=str(room.recording.path), recording=room.recording)
         with status:
             self._name = ui.label()
         self._controls = box("controls")
@@ -41,7 +36,7 @@ class ReplayView:
             self._stage = box("stage")
             self._build_library()
         self._redraw = keep_fresh(lambda: self._player and self._player.tick(), FRAME_SECONDS)
-        self._present()
+        self._present(room.bookmark(tab))
 
     def _build_library(self) -> None:
         with card("Open a recording", "library"):
@@ -85,32 +80,29 @@ class ReplayView:
         except FAILURES as error:
             self._fault.text = words.sentence(error).replace(str(file), name)
             return
-        self._place.clear()
-        self._place.update(name=name, recording=recording)
-        self._present()
+        self._present(self._room.keep_bookmark(self._tab, Bookmark(name, recording)))
 
-    def _present(self) -> None:
-        self._player, self._fault.text, self._name.text = None, "", self._place.get("name", "")
+    def _present(self, bookmark: Bookmark | None) -> None:
+        self._player, self._fault.text = None, ""
         self._controls.clear()
         self._stage.clear()
-        if "recording" in self._place:
-            self._player = Player(self._room, self._place, self._controls, self._stage)
+        if bookmark:
+            self._name.text = bookmark.name
+            self._player = Player(self._room, bookmark, self._controls, self._stage)
         self._redraw()
 
 
 class Player:
     def __init__(
-        self, room: Room, place: dict[str, Any], controls: ui.element, stage: ui.element
+        self, room: Room, bookmark: Bookmark, controls: ui.element, stage: ui.element
     ) -> None:
-        self._room, self._place = room, place
-        self._recording: Recording = place["recording"]
+        self._room, self._bookmark, self._recording = room, bookmark, bookmark.recording
         self._tape, self._steps = Tape(self._recording), self._recording.steps
         self._is_team = self._recording.header.built_in and self._recording.simulation == "team"
         self._has_field = self._shows_a_field()
         self._ticked_at, self._drawn = time.monotonic(), None
-        place.setdefault("playing", False)
-        place.setdefault("speed", 20)
-        place.setdefault("step", 0 if place["playing"] or self._has_field else self._steps)
+        if bookmark.step is None:
+            bookmark.step = 0 if bookmark.playing or self._has_field else self._steps
         whole = segments(self._tape.look(self._steps), None)
         self._marks = [each.start for each in whole if each.start]
         with controls:
@@ -119,18 +111,17 @@ class Player:
             self._build_panels()
 
     def tick(self) -> None:
-        place, now = self._place, time.monotonic()
-        if place["playing"]:
-            place["step"] = min(
-                self._steps, place["step"] + (now - self._ticked_at) * place["speed"]
-            )
-            place["playing"] = place["step"] < self._steps
+        bookmark, now = self._bookmark, time.monotonic()
+        step = bookmark.step or 0
+        if bookmark.playing:
+            step = bookmark.step = min(self._steps, step + (now - self._ticked_at) * bookmark.speed)
+            bookmark.playing = step < self._steps
         self._ticked_at = now
-        self._play.text = "Pause" if place["playing"] else "Play"
-        self._play.icon = "pause" if place["playing"] else "play_arrow"
-        if self._drawn != (step := int(place["step"])):
-            self._drawn = step
-            self._draw(self._tape.look(step))
+        self._play.text = "Pause" if bookmark.playing else "Play"
+        self._play.icon = "pause" if bookmark.playing else "play_arrow"
+        if self._drawn != int(step):
+            self._drawn = int(step)
+            self._draw(self._tape.look(self._drawn))
 
     def _shows_a_field(self) -> bool:
         """A file may say that it is of target observation, and hold something else."""
@@ -146,12 +137,10 @@ class Player:
         self._play = button("Play", "play_arrow", self._toggle, main=True).classes("play")
         self._clock = Readout().classes("clock")
         self._scrubber = Scrubber().on("seek", self._seek, throttle=FRAME_SECONDS)
-        with box("choice"):
-            toggle({speed: f"{speed:,}" for speed in SPEEDS}).bind_value(self._place, "speed")
-            text("steps/s", "small")
+        speed_chooser(self._bookmark)
 
     def _build_panels(self) -> None:
-        recording, place = self._recording, self._place
+        recording, bookmark = self._recording, self._bookmark
         for note in recording.notes:
             ui.label(note).classes("notice banner").props("role=status")
         if self._has_field:
@@ -176,14 +165,14 @@ class Player:
             with card("Inputs that differ from the defaults"):
                 self._inputs = Table().classes("plain wrapping")
         with card("Repeat this from a terminal", "repeat"):
-            name = f"./{place['name']}" if place["name"].startswith("-") else place["name"]
+            name = f"./{bookmark.name}" if bookmark.name.startswith("-") else bookmark.name
             named_files = [
                 f"{each}={recording.config.get(each)}" for each in recording.header.fingerprints
             ]
             again = [word for each in named_files for word in ("--set", each)]
             Command().show(shlex.join(["teamwire", "replay", name, "--verify", *again]))
             with box("needs"):
-                if contents := place.get("contents"):
+                if contents := bookmark.contents:
                     button(name, "download", lambda: ui.download.content(contents, name))
                 caution = " It loads the files after --set, so use it only if you trust them."
                 hint("It runs the mission again, and compares the digests." + caution * bool(again))
@@ -215,10 +204,9 @@ class Player:
         return forecast(self._room.model, config).bands if self._is_team else {}
 
     def _toggle(self) -> None:
-        place = self._place
-        place["playing"] = not place["playing"]
-        if place["step"] >= self._steps:
-            place["step"] = 0
+        self._bookmark.playing = not self._bookmark.playing
+        if self._bookmark.step == self._steps:
+            self._bookmark.step = 0
 
     def _seek(self, event: events.GenericEventArguments) -> None:
-        self._place["step"] = min(max(0, int(event.args)), self._steps)
+        self._bookmark.step = min(max(0, int(event.args)), self._steps)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,29 @@ from .folder import Folder
 LIVE_STEPS = 1_000_000
 MOST_MISSIONS = 8
 ACTORS_EACH = 2, 4  # by the cores at hand, unless `actors` says otherwise
-MOST_TAPES = 8
+MOST_BOOKMARKS = 8
 CLOSING_SECONDS = 5
 SIMULATIONS: dict[str, type[Simulation[Any]]] = {"team": TeamSim, "observe": Observation}
 DESKS = {"team": Desk, "observe": ObservationDesk}
 
 
+@dataclass
+class Bookmark:
+    """What a tab is replaying, and where it is. It outlives the page."""
+
+    name: str
+    recording: Recording
+    contents: bytes = b""  # of a recording that is in no file yet
+    playing: bool = False
+    speed: int = 20
+    step: float | None = None  # None until it is first shown
+
+
 class Room:
     def __init__(
         self,
+        recording: Recording | None = None,
+        /,
         *,
         planner: str | Sequence[str] = (),
         set: Mapping[str, Any] = {},
@@ -57,10 +72,10 @@ class Room:
         if self.scenario:
             self._trusted |= {str(value).strip() for value in self.scenario.start.values()}
             self.starting_inputs(self.scenario)
-        self.tapes: dict[str, dict[str, Any]] = {}  # what each tab is replaying, and where it is
-        self.recording: Recording | None = None  # what `teamwire replay` was given
+        self.recording = recording  # what `teamwire replay` was given
+        self._bookmarks: dict[str, Bookmark] = {}  # by tab
         self._desks: dict[tuple[str, str], Desk] = {}
-        self._cleared: dict[tuple[str, str], None] = {}
+        self._lost_a_mission: dict[tuple[str, str], bool] = {}
 
     @functools.cached_property
     def model(self) -> Any:
@@ -140,14 +155,22 @@ class Room:
             desk.follow(self.scenario, self.starting_inputs(self.scenario))
         else:
             desk.restart()
-        return desk, self._cleared.pop(key, False) is None
+        return desk, self._lost_a_mission.pop(key, False)
 
-    def tape(self, tab: str) -> dict[str, Any]:
-        """A tab's place in its recording. Only the latest few tabs' are kept."""
-        self.tapes[tab] = self.tapes.pop(tab, {})
-        if len(self.tapes) > MOST_TAPES:
-            del self.tapes[next(iter(self.tapes))]
-        return self.tapes[tab]
+    def bookmark(self, tab: str) -> Bookmark | None:
+        """A tab's own, or else a new one in the recording that the command line named."""
+        if tab in self._bookmarks:
+            return self.keep_bookmark(tab, self._bookmarks[tab])
+        given = self.recording
+        return self.keep_bookmark(tab, Bookmark(str(given.path), given)) if given else None
+
+    def keep_bookmark(self, tab: str, bookmark: Bookmark) -> Bookmark:
+        """Only those of the latest few tabs are kept."""
+        self._bookmarks.pop(tab, None)
+        self._bookmarks[tab] = bookmark
+        if len(self._bookmarks) > MOST_BOOKMARKS:
+            del self._bookmarks[next(iter(self._bookmarks))]
+        return bookmark
 
     def close(self) -> None:
         for closed in [desk.runner.close() for desk in self._desks.values()]:
@@ -168,7 +191,7 @@ class Room:
                 )
             chosen.append(unseen.pop(0))
             excess -= chosen[-1][1].MISSIONS
-        self._cleared |= {key: None for key, desk in chosen if desk.step}
+        self._lost_a_mission |= {key: True for key, desk in chosen if desk.step}
         return [self._desks.pop(key) for key, _ in chosen]
 
 

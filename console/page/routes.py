@@ -31,7 +31,7 @@ def application(room: Room, reconnect_seconds: float) -> FastAPI:
     async def _() -> None:
         status = header("/replay")
         if tab := await _tab():
-            ReplayView(room, room.tape(tab), status)
+            ReplayView(room, tab, status)
 
     app.add_static_files("/static", STATIC, max_cache_age=0)
     binding.MAX_PROPAGATION_TIME = 10  # or a busy mission's thread sets off its warning

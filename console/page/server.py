@@ -13,6 +13,7 @@ from typing import Any
 from ...coordinator.errors import InputError
 from ...coordinator.files import PathLike
 from ...coordinator.recording import open_recording
+from .guard import Guard, is_loopback
 
 DEFAULT_PORT = 8765
 LEAST_TOKEN_LENGTH = 12
@@ -37,19 +38,15 @@ def serve(
     announce: is given the page's address once it listens, instead of printing it.
     choices: the other options of `teamwire ui`, such as `planner`, `set` and `backend`.
     """
-    from .guard import Guard
-
     _check_access(host, token)
     recording = None if replay is None else open_recording(replay)
     with _listen(host, DEFAULT_PORT if port is None else port) as listener:
+        import uvicorn  # these take a second, so a bad port or token is refused first
+
         from .room import Room
-
-        room = Room(**choices)
-        room.recording = recording
-        import uvicorn
-
         from .routes import application
 
+        room = Room(recording, **choices)
         port = int(listener.getsockname()[1])
         settings = uvicorn.Config(
             Guard(application(room, RECONNECT_SECONDS), token, port),
@@ -75,8 +72,6 @@ def _end_quietly_when_terminated() -> None:
 
 
 def _check_access(host: str, token: str | None) -> None:
-    from .guard import is_loopback
-
     if token is None and not is_loopback(host):
         raise InputError(
             f"`host` {host} lets other machines reach the page, so it needs a `token`. Make one "

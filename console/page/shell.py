@@ -15,6 +15,7 @@ from .feed import Feed
 
 STATIC = Path(__file__).with_name("static")
 VIEWS = {"/team": "Team", "/observation": "Observation", "/replay": "Replay"}
+SPEEDS = (5, 20, 100, 1000)
 FAILURES = (InputError, RunError, MemoryError, OSError)
 # A frame that comes before the first fed element has loaded waits in `teamwireEarly`.
 _HEAD = """<link rel="stylesheet" href="/static/page.css">
@@ -62,6 +63,17 @@ def alert() -> ui.label:
 def button(title: str, icon: str | None, on_click: Any, main: bool = False) -> ui.button:
     made = ui.button(title, icon=icon, on_click=on_click, color="primary" if main else None)
     return made.props("no-caps no-wrap " + ("unelevated" if main else "flat"))
+
+
+def toggle(options: dict[Any, str]) -> ui.toggle:
+    return ui.toggle(options).props("dense unelevated no-caps toggle-color=chosen")
+
+
+def speed_chooser(owner: Any) -> None:
+    """Sets `owner.speed`."""
+    with box("choice"):
+        toggle({speed: f"{speed:,}" for speed in SPEEDS}).bind_value(owner, "speed")
+        text("steps/s", "small")
 
 
 def named(element: Any, name: str) -> Any:

@@ -231,14 +231,15 @@ def test_a_person_steers_an_observer_and_replays_it(visit, url, folder, repeated
 
     page.get_by_role("link", name="Replay").click()
     page.locator("input[type=file]").set_input_files(file)
-    page.get_by_role("slider").fill("100")
-    observed = done.recording.series["mean_observed"][99]
+    later = before.steps + 80  # a busy machine pauses late, so no fixed step is after the click
+    page.get_by_role("slider").fill(str(later))
+    observed = done.recording.series["mean_observed"][later - 1]
     expect(page.locator(".score")).to_have_text(f"{observed:.0f} of 24 observed")
     expect(page.locator(".events")).to_contain_text("Steered by hand")
     picture = "document.querySelector('canvas.field').toDataURL()"
     still = page.evaluate(picture)
     button(page, "Play").click()
-    wait_for_step(page, 105)
+    wait_for_step(page, later + 5)
     assert page.evaluate(picture) != still
 
 
