@@ -184,7 +184,12 @@ def _tidy(declared: Parameter, value: Any, load: bool) -> Any:
             f"`{declared.name}` names {value!r}, which is not loaded on a file's word. "
             f"If you trust it, give `{declared.name}` yourself."
         )
-    return declared.load(value)
+    if isinstance(value, str) and "\0" in value:
+        raise _refusal(declared, value)  # no file has such a name
+    try:
+        return declared.load(value)
+    except OSError as error:
+        raise InputError(f"Cannot read what `{declared.name}` names: {error.strerror}.") from None
 
 
 def _describe(name: str, field: pydantic.fields.FieldInfo) -> Parameter:

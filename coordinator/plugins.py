@@ -76,8 +76,9 @@ def _from_file(text: str) -> Loaded:
     path, _, name = text.strip().rpartition(":")
     try:
         code = FileCode(str(Path(path).resolve()), Path(path).read_bytes(), name)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Name your code as FILE.py:NAME.") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"{path}: {cause}. Name your code as FILE.py:NAME.") from None
     if not callable(code.load()):
         raise InputError(f"{name} in {path} must be a class or a function.")
     return Loaded.of(text.strip(), code, code.source)

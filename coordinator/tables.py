@@ -76,6 +76,8 @@ class Table:
         texts = list(map(_as_text, self.cells(name).tolist()))
         if "" in texts:
             raise self._empty_cell(texts.index(""), name)
+        for position in (at for at, text in enumerate(texts) if "\0" in text):
+            raise self.fault(position, f"{name} holds a NUL character. Remove it.")
         return texts
 
     def numbers(self, name: str) -> np.ndarray:

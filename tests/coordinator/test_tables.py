@@ -69,7 +69,7 @@ def test_files_as_people_save_them_equal_the_clean_one(read, content, expect):
         ("a,b\n1,2\nTotal,2\n", "row 3: this is a total"),
         ("1,2\n3,4\n", "row 1: numbers come before any header"),
         ("1,2\n3,4,5\n6,7,8\n", "row 1: numbers come before any header"),
-        ("a,b\n1,2\n3,4\0\0", r"row 3: b is '4\\x00"),
+        ("a,b\n1,2\n3,4\0\0", "row 3: b holds a NUL"),
         ("a,c\n1,2\n", "has no column 'b'"),
         ("b,B\n1,2\n", "2 columns named 'b'"),
         ("a,b\n", "no rows"),

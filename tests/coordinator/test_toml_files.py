@@ -50,6 +50,15 @@ def test_keys_may_differ_in_case_and_hyphens_but_not_repeat():
         keyed({"TTL": 1, "ttl": 2}, ["ttl"], "[grid]")
 
 
+@pytest.mark.parametrize("name", ["\0:a", "a" * 5000], ids=["nul", "long"])
+def test_a_name_that_no_file_can_have_is_refused(name):
+    inputs = {"team": ["routing", "network"], "observe": ["planner", "map", "tracks"]}
+    studies = [{"simulation": s, "fixed": {key: name}} for s in inputs for key in inputs[s]]
+    for study in [{"simulation": name}, *studies]:
+        with pytest.raises(InputError):
+            sweep(study, dry_run=True)
+
+
 def test_a_mangled_study_is_read_or_refused(tmp_path):
     chance, file, read = random.Random(0), tmp_path / "study.toml", 0
     values = [
