@@ -69,17 +69,18 @@ class StationActor:
             goes_on = step + 1 < order.step + count
             sizes = {}
             for peer in [p for p in range(len(peers)) if p != index] if goes_on else onward:
-                tokens = frames.encode((epoch, step + 1, index, onward.get(peer, {})))
-                peers[peer].deliver.remote(tokens)
-                sizes[peer] = len(tokens)
+                attached: list[np.ndarray] = []
+                tokens = frames.encode((epoch, step + 1, index, onward.get(peer, {})), attached)
+                peers[peer].deliver.remote(tokens, *attached)
+                sizes[peer] = frames.size_of(tokens, attached)
             answers.append(_encode_reply((tuple(reply), sizes)))
             if goes_on:
                 self._gathered(epoch, step + 1, len(sizes))
         return frames.encode(answers)
 
-    def deliver(self, frame: bytes) -> None:
+    def deliver(self, frame: bytes, *attached: np.ndarray) -> None:
         """Take a frame from a peer."""
-        epoch, step, origin, mail = self._read(frame)
+        epoch, step, origin, mail = self._read(frame, *attached)
         with self._arrived:
             if self._station and epoch == self._epoch:
                 self._station.mailbox.put(step, origin, mail)
@@ -99,10 +100,10 @@ class StationActor:
             self._frames_for.clear()
             self._arrived.notify_all()
 
-    def _read(self, frame: bytes) -> Any:
+    def _read(self, frame: bytes, *attached: np.ndarray) -> Any:
         with self._arrived:
-            self._bytes_received += len(frame)
-        return frames.decode(frame)
+            self._bytes_received += frames.size_of(frame, attached)
+        return frames.decode(frame, attached)
 
     def _gathered(self, epoch: int, step: int, expected: int) -> Station:
         """The station, once the peers' frames for this step are in its mailbox."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .arrays import keep_freed_memory
 from .conformance import CODE_FAILED, explained, failure
 from .contract import Simulation
 from .errors import RunError
@@ -44,6 +45,7 @@ class Reply(NamedTuple):
 
 class Station:
     def __init__(self, layout: Layout, index: int) -> None:
+        keep_freed_memory()
         simulation = layout.simulation
         agents = range(layout.bounds[index], layout.bounds[index + 1])
         self._bounds, self._config = layout.bounds, simulation.config

@@ -56,6 +56,7 @@ from .protocol import (
 from .scene import NO_OPPORTUNITY, Scene, advance_scene, opportunity
 from .setup import Setup
 
+DESK_FULL = -1
 HOST_REPORTS = len(KINDS) + 1  # the counts of messages that follow the agents' reports
 
 
@@ -83,15 +84,16 @@ def step_agents(
     rules: Rules,
     desk: Desk,
     resume: bool,
-) -> bool:
-    """Step the hosted agents. If the desk runs out of room, stop and return False."""
+) -> int:
+    """Step the hosted agents, and return how many messages they drafted, or DESK_FULL."""
+    cursor = desk.cursor[0]
     if not resume:
         advance_scene(scene, rules.seed, now, rules.precondition_rate)
-        cursor = desk.cursor[0]
         cursor.finished = cursor.read = cursor.sensed = cursor.offered = 0
         cursor.drafts = cursor.reports = 0
     team = Team(now, memory, scene, setup, network, rules, desk)
-    return _finish(team) and _read_inbox(team, inbox) and _sense(team) and _offer(team)
+    done = _finish(team) and _read_inbox(team, inbox) and _sense(team) and _offer(team)
+    return cursor.drafts if done else DESK_FULL
 
 
 @inlined

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..coordinator.arrays import with_room
 from ..coordinator.contract import Host, Mail
-from .agent import step_agents
+from .agent import DESK_FULL, step_agents
 from .config import TeamConfig
 from .leads import Leads
 from .memory import blank_desk, blank_memory, rules_of
@@ -41,12 +41,13 @@ class TeamHost(Host[TeamConfig]):
         self.config, self._rules = config, rules_of(config, self._seed, self._agents)
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, np.ndarray]:
-        now, desk, resume = step + WARMUP, self._desk, False
+        now, desk, tokens = step + WARMUP, self._desk, inbox[TOKENS.name]
         surroundings = (self.memory, self.scene, self._setup, self._network, self._rules)
-        while not step_agents(now, inbox[TOKENS.name], *surroundings, desk, resume):
+        drafted = step_agents(now, tokens, *surroundings, desk, False)
+        while drafted == DESK_FULL:
             drafts, reports = (with_room(part, len(part) + 1) for part in desk[:2])
             self._desk = desk = desk._replace(drafts=drafts, reports=reports)
-            resume = True
+            drafted = step_agents(now, tokens, *surroundings, desk, True)
         mail = {}
         if self._learns:
             adverts = inbox[ADVERTS.name]
@@ -56,9 +57,9 @@ class TeamHost(Host[TeamConfig]):
         roads = Roads(
             self._seed, self._agents.start, self._network, self._setup.needs, self.leads.table
         )
-        sent = np.empty(len(desk.drafts), TOKENS.record)
-        drafted, reported, dropped, copies = self._route(now, roads, desk, sent)
-        mail[TOKENS.name] = leaving(sent[:drafted], dropped, copies)
+        sent = np.frombuffer(np.empty(drafted, TOKENS.words), TOKENS.record)
+        reported, dropped, copies = self._route(now, roads, desk, sent)
+        mail[TOKENS.name] = leaving(sent, dropped, copies)
         if self._learns:
             desk.reports[reported] = (SENT, ADVERT, 0, 0, len(mail[ADVERTS.name]))
             reported += 1

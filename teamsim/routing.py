@@ -43,13 +43,13 @@ class Roads(NamedTuple):
 def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk, sent: Records) -> tuple[Any, ...]:
     """Put the drafts into `sent` by sender, address them, and report how many of each kind leave.
 
-    Return the numbers of drafts and reports, how many drafts were dropped (their `dst` stays
+    Return the number of reports, how many drafts were dropped (their `dst` stays
     negative), and the copies: a message's place and a further receiver, in turn.
     """
     open_streams(desk.draws, roads.seed, now, roads.first_agent, ROUTE)
     counts, receivers = np.zeros(len(KINDS), np.int64), np.zeros(MOST_COPIES, np.int64)
     firsts, seqs = np.zeros(len(desk.draws), np.uint32), desk.chosen
-    drafts = desk.drafts[: desk.cursor[0].drafts]
+    drafts = desk.drafts[: len(sent)]
     _share_places(drafts, roads.first_agent, firsts, seqs)
     copies, dropped = [0 for _ in range(0)], 0
     for index in range(len(drafts)):
@@ -68,7 +68,7 @@ def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk, sent: Records)
         counts[natural(draft.kind)] += count
     for kind in range(len(counts)):
         report(desk, SENT, kind, 0, 0, counts[kind])
-    return len(drafts), desk.cursor[0].reports, dropped, copies
+    return desk.cursor[0].reports, dropped, copies
 
 
 @inlined

@@ -21,7 +21,7 @@ def _totals(mission: Mission) -> dict[str, float]:
     return {
         "steps": mission.step,
         "seconds": time.perf_counter(),
-        "rounds": links[0]["frames"],
+        "rounds": max(link["frames"] for link in links),
         "calls": sum(link["frames"] for link in links if link["receiver"] != "coordinator"),
         "frames": wire["frames"],
         "cross_node_frames": sum(link["frames"] for link in links if link["cross_node"]),

@@ -47,10 +47,11 @@ def wire(cluster: Cluster) -> Iterator[str]:
         )
     yield f"Between missions the interfaces carry {idle / 1000:.0f} kB a second."
     few, many, _ = runs.values()
-    # The projection's count of frames must be what the ledger saw; checkpoints add a few.
+    # The ledger must have seen the projection's frames, less the ticks that stretches spare.
     for run in (few, many):
-        seen, modelled = run["frames"] / run["steps"], frames_a_step(run["wire"]["processes"])
-        expect(0.9 < seen / modelled < 1.1, f"{seen:.1f} frames a step, not about {modelled}")
+        seen, actors = run["frames"] / run["steps"], run["wire"]["processes"]
+        low, high = 0.9 * actors * (actors - 1), 1.1 * frames_a_step(actors)
+        expect(low < seen < high, f"{seen:.1f} frames a step, not {low:.0f} to {high:.0f}")
     yield from project(
         Costs(
             call_ms=1000 * many["cpu_seconds"] / many["calls"],

@@ -21,7 +21,7 @@ class Costs(NamedTuple):
 
 
 def frames_a_step(nodes: int) -> int:
-    """A tick and a reply for each actor, and a frame for each ordered pair."""
+    """At most: a tick and a reply for each actor, and a frame for each ordered pair."""
     return 2 * nodes + nodes * (nodes - 1)
 
 

@@ -9,12 +9,13 @@ import pytest
 from benchmarks.recovery import trial
 from examples.gossip import Gossip
 from teamwire.agents import Observation
-from teamwire.coordinator import RunError, post, ray_placement, run, start
+from teamwire.coordinator import RunError, frames, post, ray_placement, run, start
 from teamwire.teamsim import TeamSim
 from tests.coordinator import toys
 
 pytestmark = pytest.mark.ray
 BAD_LINKS = {"latency": 1, "jitter": 1, "loss": 10, "retries": 1, "bandwidth": 400}
+LARGE_TEAM = {"members": 20_000, "density": 0.03}  # its tokens pass through shared memory
 
 
 def assert_same_as_inline(simulation, actors, **inputs):
@@ -49,11 +50,13 @@ def test_bad_links_are_the_same_on_any_actors(simulation, inputs, actors):
     assert_same_as_inline(simulation, actors, **inputs, **BAD_LINKS)
 
 
-@pytest.mark.parametrize("simulation", [Observation, TeamSim])
-def test_the_wire_ledger_is_what_distinct_processes_received(simulation):
+@pytest.mark.parametrize(
+    ("simulation", "inputs"), [(Observation, {}), (TeamSim, {}), (TeamSim, LARGE_TEAM)]
+)
+def test_the_wire_ledger_is_what_distinct_processes_received(simulation, inputs):
     import ray
 
-    with start(simulation, actors=4, steps=30) as mission:
+    with start(simulation, actors=4, steps=30, **inputs) as mission:
         mission.advance()
         wire = mission.result().wire
         actors = ray.get([actor.ping.remote() for actor in mission.placement.actors])
@@ -61,6 +64,10 @@ def test_the_wire_ledger_is_what_distinct_processes_received(simulation):
     for index, actor in enumerate(actors):
         to_it = [link for link in wire.links if link["receiver"] == f"actor {index}"]
         assert sum(link["bytes"] for link in to_it) == actor["bytes"]
+
+
+def test_a_large_team_is_the_same_on_actors():
+    assert assert_same_as_inline(TeamSim, 2, steps=1, **LARGE_TEAM).bytes > 400 * frames.LARGE_BYTES
 
 
 def test_tokens_never_pass_through_the_coordinator():
@@ -74,8 +81,8 @@ def test_tokens_never_pass_through_the_coordinator():
 
 def test_busy_actors_run_stretches_of_steps_on_one_tick():
     wire = assert_same_as_inline(TeamSim, 2, changes={120: {"ttl": 1}})
-    frames = {(link["sender"], link["receiver"]): link["frames"] for link in wire.links}
-    assert frames["coordinator", "actor 0"] < frames["actor 1", "actor 0"] - 50
+    sent = {(link["sender"], link["receiver"]): link["frames"] for link in wire.links}
+    assert sent["coordinator", "actor 0"] < sent["actor 1", "actor 0"] - 50
     assert wire.round_trip_ms.p50 > 0
 
 
