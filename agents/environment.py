@@ -107,7 +107,8 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
 
     def policy(self, planner: Any = "combined", subset_size: int | None = None) -> "PlannerPolicy":
         """A planner as a function from all the observations to all the actions."""
-        chosen = {"planner": planner, "subset_size": subset_size or self.config.subset_size}
+        size = self.config.subset_size if subset_size is None else subset_size
+        chosen = {"planner": planner, "subset_size": size}
         return PlannerPolicy(self, ObservationConfig.parse(vars(self.config) | chosen))
 
     def _command(self, actions: Mapping[str, Any]) -> None:
@@ -163,21 +164,24 @@ class PlannerPolicy:
 
     def __call__(self, observations: Arrays) -> Arrays:
         env, config = self._env, self._config
-        leaders = np.array(config.leaders)
         if self._world is not env.world:
             self._world = env.world
-            self._planner = planner_class(config.planner)(config, len(leaders))
+            self._planner = planner_class(config.planner)(config, len(config.leaders))
         snapshot = np.array(observations[env.possible_agents[0]], np.float64).reshape(1, -1, 2)
         snapshot[snapshot == UNSEEN] = np.nan
+        steered, actions = config.steering(), np.empty((config.observers, 2))
+        actions[list(steered)] = np.reshape(list(steered.values()), (-1, 2))
+        members = np.delete(np.arange(config.observers), list(steered))
+        minds, starts = np.unique(members // config.subset_size, return_index=True)
         roster = Roster(
-            runs=np.zeros_like(leaders),
-            seeds=np.full(len(leaders), env.config.seed, np.uint64),
-            leaders=leaders,
-            minds=np.arange(len(leaders)),
-            taken=np.full_like(leaders, env.world.step),
-            shown=np.zeros_like(leaders),
-            starts=np.append(leaders, config.observers),
-            members=np.arange(config.observers),
+            runs=np.zeros_like(minds),
+            seeds=np.full(len(minds), env.config.seed, np.uint64),
+            leaders=minds * config.subset_size,
+            minds=minds,
+            taken=np.full_like(minds, env.world.step),
+            shown=np.zeros_like(minds),
+            starts=np.append(starts, len(members)),
+            members=members,
         )
-        views = Views(snapshot, roster, env.world.step)
-        return dict(zip(env.possible_agents, self._planner.plan(views), strict=True))
+        actions[members] = self._planner.plan(Views(snapshot, roster, env.world.step))
+        return dict(zip(env.possible_agents, actions, strict=True))

@@ -14,8 +14,9 @@ def test_pettingzoo_accepts_it(options):
 
 
 @pytest.mark.parametrize("planner", ["combined", "forecast", "random"])
-def test_a_planner_as_a_policy_earns_what_its_mission_does(planner):
-    world = {"steps": 200, "view_range": 40}
+@pytest.mark.parametrize("steer", ["", "3:40,75; 10:9,9; 11:140,20"])
+def test_a_planner_as_a_policy_earns_what_its_mission_does(planner, steer):
+    world = {"steps": 200, "view_range": 40, "steer": steer}
     env = agents.ObservationEnv(**world)
     policy = env.policy(planner, subset_size=5)
     for seed in (3, 4):
@@ -38,6 +39,8 @@ def test_misuse_is_named():
     env = agents.ObservationEnv()
     with pytest.raises(InputError, match="`reset` first"):
         env.step({})
+    with pytest.raises(InputError, match="`subset_size`"):
+        env.policy(subset_size=0)
     env.reset()
     for actions in ({"nobody": (1, 1)}, {"observer_0": (1, np.nan)}, {"observer_0": 3}):
         with pytest.raises(InputError, match="Actions map agents"):
