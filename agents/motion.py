@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..coordinator.compiling import inlined, kernel
+from ..coordinator.compiling import in_place_kernel, inlined, kernel
 from ..coordinator.randomness import absorb, fraction, stream
 from .field import OBSERVER_START, TARGET_DESTINATION, TARGET_START, Field, pick, squared
 from .grid import Grid, around, fill, slots
@@ -79,7 +79,7 @@ def obey(
             destinations[command.run, command.dst, 1] = command.y * unit[1]
 
 
-@kernel
+@in_place_kernel
 def run_steps(
     bodies: Bodies,
     history: History,

@@ -1,8 +1,9 @@
 """Cooperative target observation, after Luke et al., as the engine runs it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..coordinator.changes import Changes
 from ..coordinator.contract import Host, Measure, Simulation
 from .config import ObservationConfig
 from .messages import channels_of
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from ..coordinator.running import Progress
     from .world import ObservationWorld
 
-Changes = Mapping[int, Mapping[str, Any]]
 MOST_RUNS, BATCH_BYTES = 64, 2**23
 
 

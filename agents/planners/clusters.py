@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...coordinator.compiling import Records, inlined
+from ...coordinator.compiling import Records, inlined, whole
 from ..field import Field
 from ..grid import Grid, around, cell_of, empty_grid, fill, nearest, slots, squared_to
 
@@ -60,12 +60,17 @@ class Clusters(NamedTuple):
     contested: np.ndarray  # by target: whether a member could win it
     shortlist: np.ndarray  # those targets, in order
     doubtful: np.ndarray  # those whose lead is used up
-    survey: Survey
+
+
+def empty_survey(field: Field) -> Survey:
+    observers = empty_grid(field.observers, field.width, field.height)
+    targets = empty_grid(field.targets, field.width, field.height)
+    return Survey(observers, targets, np.zeros(field.targets), np.zeros(1))
 
 
 def empty_clusters(field: Field) -> Clusters:
-    observers, targets, area = field.observers, field.targets, (field.width, field.height)
-    moving, fixed, everyone = (empty_grid(observers, *area) for _ in range(3))
+    observers, targets = field.observers, field.targets
+    moving, fixed = (empty_grid(observers, field.width, field.height) for _ in range(2))
     return Clusters(
         moving=moving,
         fixed=fixed,
@@ -76,7 +81,6 @@ def empty_clusters(field: Field) -> Clusters:
         contested=np.zeros(targets, np.bool_),
         shortlist=np.zeros(targets, np.uint32),
         doubtful=np.zeros(targets, np.uint32),
-        survey=Survey(everyone, empty_grid(targets, *area), np.zeros(targets), np.zeros(1)),
     )
 
 
@@ -105,7 +109,7 @@ def set_up(
         clusters.contested[target] = False
     for target in range(len(targets) if alone else 0):
         if not math.isnan(targets[target, 0]):
-            _open_contest(clusters, target, len(members), np.inf, 0)
+            _open_contest(clusters, target, len(members), np.inf, whole(0))
     return not alone
 
 
@@ -129,9 +133,9 @@ def take_survey(survey: Survey, observers: np.ndarray, targets: np.ndarray) -> N
 
 
 @inlined
-def widen(clusters: Clusters, members: int) -> bool:
+def widen(clusters: Clusters, survey: Survey, members: int) -> bool:
     """Renew each centre's leeway once it is used up. Say whether more targets are contested."""
-    moving, fixed, survey = clusters.moving, clusters.fixed, clusters.survey
+    moving, fixed = clusters.moving, clusters.fixed
     targets, leeway, widened = survey.targets, _LEEWAY / moving.cells_a_unit, False
     for member in range(members):
         centre, x, y = clusters.centres[member], moving.x[member], moving.y[member]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...coordinator.compiling import inlined, kernel
+from ...coordinator.compiling import in_place_kernel, inlined, whole
 from ...coordinator.randomness import absorb, stream
 from ..config import ObservationConfig
 from ..field import PLANNING, Field, pick
@@ -67,7 +67,7 @@ class HillClimbing(Planner):
         return match(views.member_positions(), places, views.roster.starts, self._grids)
 
 
-@kernel
+@in_place_kernel
 def climb(
     places: np.ndarray, positions: np.ndarray, roster: Roster, field: Field, candidate: Candidate
 ) -> None:
@@ -133,11 +133,11 @@ def _hand_over(
     """The same as `_set_up`, from where the members `before` left off on this snapshot."""
     places = candidate.places
     for observer in before:
-        _count(candidate, observer, reach, -1)
+        _count(candidate, observer, reach, whole(-1))
         places[observer, 0], places[observer, 1] = snapshot[observer, 0], snapshot[observer, 1]
-        _count(candidate, observer, reach, FIXED)
+        _count(candidate, observer, reach, whole(FIXED))
     for member in members:
-        _count(candidate, member, reach, -FIXED)
+        _count(candidate, member, reach, whole(-FIXED))
 
 
 @inlined
@@ -150,7 +150,7 @@ def _enter(candidate: Candidate, members: np.ndarray, start: np.ndarray, reach: 
         places[member, 0], places[member, 1] = x, y
         candidate.seen[member] = candidate.kept[member] = 0
         candidate.h_terms[member] = _h_term(candidate.targets, x, y, reach)
-        _count(candidate, member, reach, 1)
+        _count(candidate, member, reach, whole(1))
 
 
 @inlined

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from ...coordinator.compiling import inlined, kernel, one_signature
+from ...coordinator.compiling import in_place_kernel, inlined, one_signature
 from ..config import ObservationConfig
 from ..field import squared
 from .clusters import (
     Clusters,
+    Survey,
     assign,
     empty_clusters,
+    empty_survey,
     list_contested,
     set_up,
     stir,
@@ -25,39 +27,43 @@ MOST_PASSES, STRIDE, TOLERANCE = 200, 0.25, 0.05
 class KMeans(Planner):
     def __init__(self, config: ObservationConfig, minds: int) -> None:
         super().__init__(config, minds)
-        self._clusters = empty_clusters(self._field)
+        self._clusters, self._survey = empty_clusters(self._field), empty_survey(self._field)
 
     def plan(self, views: Views) -> np.ndarray:
-        return _plan(views.positions, views.roster, self._clusters)
+        destinations = np.empty((len(views.roster.members), 2))
+        _plan(destinations, views.positions, views.roster, self._clusters, self._survey)
+        return destinations
 
 
 @one_signature
-@kernel
-def _plan(positions: np.ndarray, roster: Roster, clusters: Clusters) -> np.ndarray:
-    destinations, moving = np.empty((len(roster.members), 2)), clusters.moving
-    surveyed = -1
+@in_place_kernel
+def _plan(
+    destinations: np.ndarray,
+    positions: np.ndarray,
+    roster: Roster,
+    clusters: Clusters,
+    survey: Survey,
+) -> None:
+    moving, surveyed = clusters.moving, -1
     for view in range(len(roster.leaders)):
         shown, first, stop = roster.shown[view], roster.starts[view], roster.starts[view + 1]
-        observers, targets = (
-            positions[shown, : len(moving.ids)],
-            positions[shown, len(moving.ids) :],
-        )
+        snapshot = positions[shown]
+        observers, targets = snapshot[: len(moving.ids)], snapshot[len(moving.ids) :]
         members, places = roster.members[first:stop], destinations[first:stop]
         if set_up(clusters, observers, targets, members, places) and shown != surveyed:
-            take_survey(clusters.survey, observers, targets)
+            take_survey(survey, observers, targets)
             surveyed = shown
-        _settle(clusters, targets, len(members))
+        _settle(clusters, survey, targets, len(members))
         for slot in range(len(members)):
             places[moving.ids[slot], 0] = moving.x[slot]
             places[moving.ids[slot], 1] = moving.y[slot]
-    return destinations
 
 
 @inlined
-def _settle(clusters: Clusters, targets: np.ndarray, members: int) -> None:
+def _settle(clusters: Clusters, survey: Survey, targets: np.ndarray, members: int) -> None:
     count, drift = 0, 0.0
     for passes in range(MOST_PASSES):
-        if widen(clusters, members) or passes == 0:
+        if widen(clusters, survey, members) or passes == 0:
             count = list_contested(clusters)
         shortlist = clusters.shortlist[:count]
         if assign(clusters, targets, shortlist, members, drift) or passes == 0:
