@@ -14,7 +14,8 @@ from ..coordinator.parameters import Loaded
 MOST_CELLS_A_SIDE, MOST_CORNERS, MOST_BYTES = 200, 1000, 1_000_000
 _WALL = "#xX1"
 _CELL = re.compile(r"[#xX.]|[01](\.0+)?([eE]\+0+)?")
-_SEPARATOR = re.compile(r" *[,;\t] *| ")
+# Spaces are matched from the first of a run only: trying each of them takes quadratic time.
+_SEPARATOR = re.compile(r"(?:(?<! ) +)?[,;\t] *| ")
 _HOW = "Draw every row with # for a wall and . for open ground."
 
 
@@ -58,7 +59,8 @@ def _rows(path: str, text: str) -> dict[int, str]:
         margins.add(filled[0])
         if "" in cells or len(margins) > 1:
             raise InputError(f"{path}, line {number}: a cell is blank. {_HOW}")
-        cells = list(cells[0]) if len(cells) == 1 else cells
+        if len(cells) == 1 and not _CELL.fullmatch(cells[0]):  # drawn without separators
+            cells = list(cells[0])
         for cell in itertools.filterfalse(_CELL.fullmatch, cells):
             raise InputError(f"{path}, line {number}: {cell[:20]!r} is not a cell. {_HOW}")
         first = next(iter(rows), number)

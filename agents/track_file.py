@@ -17,7 +17,7 @@ class TrackFile(NamedTuple):
     source: str
     points: np.ndarray  # (samples, targets, 2)
     rows: np.ndarray  # (samples, targets): each point's row in the file
-    names: list[str]  # by target
+    names: list[str]  # by target, fit for a message
     every: int  # steps from one sample to the next
 
     @property
@@ -36,8 +36,9 @@ def load_tracks(data: Any) -> Loaded:
     table = read_table(data, expect=(*_STEP, *_TARGET, "x", "y"))
     steps, sample = np.unique(table.whole_numbers(_column(table, _STEP)), return_inverse=True)
     labels = table.text(_column(table, _TARGET))
-    names = sorted(set(labels), key=lambda name: (len(name), name))  # so 2 comes before 10
-    numbers = {name: number for number, name in enumerate(names)}
+    ids = sorted(set(labels), key=lambda label: (len(label), label))  # so 2 comes before 10
+    numbers = {label: number for number, label in enumerate(ids)}
+    names = [label[:60] if label.isprintable() else repr(label[:60]) for label in ids]
     target = np.array([numbers[label] for label in labels])
     places = np.column_stack([table.numbers("x"), table.numbers("y")])
 

@@ -1,12 +1,13 @@
 """The readers of maps and tracks."""
 
 import contextlib
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from teamwire.agents import observe
+from teamwire.agents import ObservationConfig, observe
 from teamwire.agents.map_file import load_map
 from teamwire.agents.track_file import load_tracks
 from teamwire.coordinator import InputError
@@ -14,6 +15,7 @@ from teamwire.workbench import sweep
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MAP = "..#.\n.##.\n....\n"
+CSV_MAP = "0,0,1,0\n0,1,1,0\n0,0,0,0\n"
 TRACKS = "step,target,x,y\n0,a,0,0\n0,b,9,9\n10,a,5,0\n10,b,9,4\n20,a,5,5\n20,b,4,4\n"
 
 
@@ -41,6 +43,10 @@ def test_a_map_is_read_as_people_draw_it(text, saved):
     assert load_map(saved(text)).content.tolist() == [[0, 0, 0, 0], [0, 1, 1, 0], [0, 0, 1, 0]]
 
 
+def test_a_lone_decimal_is_one_cell(saved):
+    assert load_map(saved("0.0\n1.0\n")).content.tolist() == [[1], [0]]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -52,6 +58,7 @@ def test_a_map_is_read_as_people_draw_it(text, saved):
         ("0,,1\n0,,1\n", "line 1: a cell is blank"),
         ("#   #\n#   #\n", "line 1: a cell is blank"),
         ("..#.\n..#.\n", "line 1: the ground in cell 4 is walled off"),
+        pytest.param("#" + " " * 900_000 + "#", "line 1: a cell is blank", id="long blank"),
         ("##\n", "no open ground"),
         ("", "no rows"),
         ("." * 201, "200 cells a side"),
@@ -87,6 +94,7 @@ def test_tracks_are_read_as_people_save_them(saved):
             "row 8: target a is at step 10 for the second time, after row 4",
         ),
         (TRACKS.replace("10,b", "10,bb"), {}, "row 5: target bb is unknown"),
+        (TRACKS.replace("10,b", '10,"b\nc"'), {}, r"row 5: target 'b\\nc' is unknown"),
         (TRACKS, {"targets": 1}, "row 3: target b is unknown"),
         (TRACKS.replace("9,4", "9,151"), {}, "row 5: 9,151 is off the field"),
         (TRACKS.replace("9,4", "9,"), {}, "row 5: y is empty"),
@@ -100,20 +108,57 @@ def test_bad_tracks_are_named_with_their_row(text, inputs, words, saved):
         observe(backend="inline", tracks=saved(text), **inputs)
 
 
-@pytest.mark.parametrize(("option", "text"), [("map", MAP), ("tracks", TRACKS)])
-def test_a_damaged_file_runs_or_is_refused(option, text, saved):
-    random, pieces = np.random.default_rng(0), [*b'.#01x,;\t\n\r "-e9\x00\xff']
-    ran = 0
-    for _ in range(400):
-        content = bytearray(text.encode())
-        for _ in range(random.integers(1, 4)):
-            at = random.integers(len(content))
+def damaged(text, random):
+    """A few bytes are changed, added or lost, or a stretch is repeated or cut out."""
+    content, pieces = bytearray(text.encode()), [*b'.#01x,;\t\n\r "-e9\x00\x0c\xff']
+    for _ in range(random.integers(1, 4)):
+        at = random.integers(len(content) + 1)
+        stretch = slice(at, at + random.integers(20))
+        if random.random() < 0.2:
+            content[stretch] = content[stretch] * int(random.choice([0, 2]))
+        else:
             content[at : at + random.integers(2)] = [random.choice(pieces)] * random.integers(3)
+    return bytes(content)
+
+
+def check_map(config, text):
+    """Every cell that the file shows is in the map, in its line and in order."""
+    shown = [
+        re.findall(r"[#x1]|[.0]", re.sub(r"(?<=[01])\.0+", "", line)) for line in text.splitlines()
+    ]
+    walls = [[cell in "#x1" for cell in cells] for cells in shown if cells]
+    assert config.map.content[::-1].tolist() == walls
+
+
+def check_tracks(config, text):
+    """Every line below the header is one point, with the numbers that it shows."""
+    tracks, lines = config.tracks.content, re.split(r"\r\n?|\n", text)
+    below = range(1 + next(at for at, line in enumerate(lines) if "step" in line), len(lines))
+    assert sorted(tracks.rows.flat) == [at + 1 for at in below if lines[at].strip(', \t\f"')]
+    steps = np.zeros(tracks.rows.shape)
+    for place, row in np.ndenumerate(tracks.rows):
+        cells = [cell.strip() for cell in lines[row - 1].replace('"', "").split(",")]
+        steps[place] = float(cells[0])
+        assert tracks.names[place[1]] in (cells[1], repr(cells[1]))
+        assert [float(cell) for cell in cells[2:4]] == tracks.points[place].tolist()
+    assert np.all(steps[0, 0] + tracks.every * np.arange(len(steps)) == steps.T)
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "check"),
+    [("map", MAP, check_map), ("map", CSV_MAP, check_map), ("tracks", TRACKS, check_tracks)],
+    ids=["drawn map", "CSV map", "tracks"],
+)
+def test_a_damaged_file_is_read_as_it_stands_or_refused(option, text, check, saved):
+    random, ran = np.random.default_rng(0), 0
+    for _ in range(400):
+        content = damaged(text, random)
         with contextlib.suppress(InputError):
-            result = observe(
-                backend="inline", planner="kmeans", steps=5, **{option: saved(bytes(content))}
-            )
-            ran += np.isfinite(result.world.bodies.positions).all()
+            inputs = {"planner": "kmeans", "steps": 5, option: saved(content)}
+            check(ObservationConfig.parse(inputs), content.decode())
+            result = observe(backend="inline", **inputs)
+            assert np.isfinite(result.world.bodies.positions).all()
+            ran += 1
     assert 10 < ran < 390
 
 
