@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from teamwire.agents import Observation, ObservationConfig, observe
+from teamwire.agents.planners import BUILT_IN
 from teamwire.coordinator import statistics
 from teamwire.coordinator.batch import run_batch
 
@@ -24,7 +25,7 @@ from .harness import run_parts, timed
 
 FIRST_SEED = 10_000
 PAPER = ("kmeans", "hill", "combined")
-PLANNERS = (*PAPER, "acmommt", "forecast")
+PLANNERS = [name for name in BUILT_IN if name not in ("random", "stationary")]
 YARD = Path(__file__).parents[1] / "examples" / "yard.txt"
 
 
@@ -65,8 +66,11 @@ def batch() -> None:
 
 
 def large() -> None:
-    """The time of an update and its 10 steps, at a tenth of the size and at full size."""
-    for planner in PLANNERS:
+    """The time of an update and its 10 steps, at a tenth of the size and at full size.
+
+    `stationary` plans nothing, so its time is that of the world and the messages.
+    """
+    for planner in ("stationary", *PLANNERS):
         observed(1, planner=planner, steps=20)
         for title, subsets in (("one subset", 1), ("10 subsets", 10), ("subsets of 3", None)):
             times = []
@@ -75,7 +79,7 @@ def large() -> None:
                 inputs = {"observers": observers, "targets": 10 * observers, "steps": 100}
                 inputs |= {"width": side, "height": side, "planner": planner}
                 size = observers // subsets if subsets else 3
-                times.append(cpu_seconds(observed, 1, subset_size=size, **inputs) * 100)
+                times.append(cpu_seconds(observed, 1, subset_size=size, repeats=3, **inputs) * 100)
             print(
                 f"{planner}, {title}: {times[0]:.1f} ms with 100 observers and 1,000 targets, "
                 f"{times[1]:.0f} ms with ten times both, {times[1] / times[0]:.0f}x"
