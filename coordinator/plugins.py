@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import inspect
+import os
 import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,7 @@ from .errors import InputError, suggest
 from .parameters import Loaded
 
 _MODULE_PREFIX = "teamwire_plugin_"
+_private_folders: set[str] = set()  # of users' files, in which no worker looks for modules
 
 
 class FileCode(NamedTuple):
@@ -159,6 +161,8 @@ def _run_file(path: str, source: bytes) -> types.ModuleType:
     folder = str(Path(path).parent)
     if folder not in sys.path:
         sys.path.append(folder)  # so that it can import the files beside it
+        if Path(folder) != Path.cwd():
+            _private_folders.add(folder)
     try:
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
@@ -181,5 +185,13 @@ def _line_of(error: BaseException, path: str) -> int | None:
 def send_by_value(cloudpickle: Any) -> None:
     """Have Ray send what users' files define whole, since workers cannot import those files."""
     for name, module in list(sys.modules.items()):
-        if name.startswith(_MODULE_PREFIX):
+        if name.startswith(_MODULE_PREFIX) or _is_beside_a_file(name, module):
             cloudpickle.register_pickle_by_value(module)
+
+
+def _is_beside_a_file(name: str, module: Any) -> bool:
+    if not _private_folders:
+        return False
+    file = getattr(getattr(module, "__spec__", None), "origin", None) or ""
+    homes = (os.path.join(folder, name.partition(".")[0]) for folder in _private_folders)
+    return file.endswith(".py") and any(file.startswith((f"{h}.py", h + os.sep)) for h in homes)

@@ -1,6 +1,7 @@
 """Runs pure functions on Ray tasks, or in the calling process, behind one interface."""
 
 import itertools
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -95,9 +96,15 @@ class RayTasks(InlineTasks):
                     self._count_cores()
         except ray.exceptions.RayError as error:
             check_versions(ray)  # a node that joined meanwhile may be the cause
-            if isinstance(error, ray.exceptions.RayTaskError):
-                raise error.cause from None
-            raise RunError(f"A Ray task could not be finished: {error}") from None
+            cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+            if not isinstance(cause, ray.exceptions.RayError):
+                raise cause from None
+            if missing := re.search(r"No module named '[\w.]+'", str(cause)):
+                raise RunError(
+                    f"A worker cannot import your code: {missing[0]}. Install that module on "
+                    "every node, or move what you need from it into your own file."
+                ) from None
+            raise RunError(f"A Ray task could not be finished: {cause}") from None
         finally:
             for attempt in running:
                 self._cancel(attempt)

@@ -1,12 +1,15 @@
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teamwire.coordinator import open_results
+from teamwire.coordinator import RunError, open_results
 from teamwire.coordinator.design import Design
 from teamwire.coordinator.sweep_tasks import Backlog, Outcome, after_kill
 from teamwire.workbench import sweep
+from tests import dice
 from tests.dice import Dice, study
 
 RUNS = st.sets(st.tuples(st.integers(0, 2), st.integers(0, 19)), max_size=8)
@@ -45,3 +48,21 @@ def test_a_run_that_always_kills_its_worker_is_a_failed_row(tmp_path):
     (failure,) = results.failures().to_pylist()
     assert (failure["seed"], failure["replication"]) == (deadly, 6)
     assert "worker died" in failure["error"]
+
+
+@pytest.mark.ray
+def test_a_module_beside_a_simulation_reaches_the_workers(tmp_path):
+    shutil.copy(dice.__file__, tmp_path / "neighbour.py")
+    (tmp_path / "mine.py").write_text("from neighbour import Dice\nclass Mine(Dice): pass")
+    summary = sweep({"simulation": f"{tmp_path}/mine.py:Mine", "runs": 2}, tmp_path / "out")
+    assert (summary.ran, summary.failed) == (2, 0)
+
+
+@pytest.mark.ray
+def test_a_module_that_workers_lack_is_named(tmp_path, monkeypatch):
+    (library := tmp_path / "library").mkdir()
+    shutil.copy(dice.__file__, library / "only_here.py")
+    monkeypatch.syspath_prepend(library)
+    (tmp_path / "mine.py").write_text("from only_here import Dice\nclass Mine(Dice): pass")
+    with pytest.raises(RunError, match="cannot import your code: No module named 'only_here'"):
+        sweep({"simulation": f"{tmp_path}/mine.py:Mine", "runs": 1}, tmp_path / "out")
