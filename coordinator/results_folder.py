@@ -94,7 +94,6 @@ class Results:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest, self.columns = folder, manifest, manifest.columns
         self.simulation = manifest.study.simulation
-        self.study = manifest.study.model_dump(exclude_none=True)
         self.grid, self.ranges = manifest.study.grid, manifest.study.ranges
         self.varied = [name for name, values in self.grid.items() if len(values) > 1]
         self.varied += self.ranges

@@ -27,7 +27,12 @@ Row = dict[str, Any]
 _MESSAGE_ID = re.compile(r"(\d{1,9}):(\d{1,9}):(\d{1,9})", re.ASCII)
 _BATCH_ROWS = 16_384
 _TOTALLED_BY = ("kind", "fate", "sender")
-_FILTERED_BY = ("step", "sender", "receiver", "kind", "fate")
+_FILTER_COLUMNS = {
+    "agent": ["sender", "receiver"],
+    "step": ["step"],
+    "kind": ["kind"],
+    "fate": ["fate"],
+}
 _asks = partial(parameter, group="Query")
 
 
@@ -79,30 +84,44 @@ def _ask(file: pq.ParquetFile, about: Row, query: TraceQuery) -> TraceAnswer:
             raise InputError("`follow` shows every hop of a token, so it takes no filter. Drop it.")
         hops = _follow(file, about["tokens"], query.follow)
         return _answer([pa.Table.from_pylist(hops)], hops, query.top)
-    first = list(itertools.islice(_rows(file, wanted, _FILTERED_BY), query.limit))
-    return _answer(_scan(file, wanted, [*_FILTERED_BY, "bytes"]), first, query.top)
+    by = [name for key, names in _FILTER_COLUMNS.items() if getattr(query, key) for name in names]
+    groups = list(_groups_with(file, wanted, by))
+    first = list(itertools.islice(_rows(file, groups, wanted), query.limit))
+    totalled = list({*by, *_TOTALLED_BY, "bytes"})
+    return _answer(_scan(file, groups, wanted, totalled), first, query.top)
 
 
 def _scan(
     file: pq.ParquetFile,
+    groups: Iterable[int],
     wanted: pc.Expression | None,
     columns: list[str] | None = None,
-    groups: list[int] | None = None,
 ) -> Iterator[pa.Table]:
-    """The rows that match, a few at a time. Arrow's dataset scanner would hold on to them all."""
-    for batch in file.iter_batches(_BATCH_ROWS, groups, columns, use_threads=False):
-        table = pa.table(batch)
-        if len(matching := table if wanted is None else table.filter(wanted)):
-            yield matching
+    """The rows that match, a few at a time. Arrow's dataset scanner would read far ahead."""
+    for group in groups:
+        for batch in file.iter_batches(_BATCH_ROWS, [group], columns, use_threads=False):
+            table = pa.table(batch)
+            if len(matching := table if wanted is None else table.filter(wanted)):
+                yield matching
 
 
-def _rows(file: pq.ParquetFile, wanted: pc.Expression | None, by: Iterable[str]) -> Iterator[Row]:
-    """Whole rows. `wanted` reads the columns `by`, and the others are read only near a match."""
-    for group in range(file.num_row_groups):
-        if any(_scan(file, wanted, list(by), [group])):
-            for table in _scan(file, wanted, groups=[group]):
-                for few in table.to_batches(256):  # as dicts they are large, and few are asked for
-                    yield from few.to_pylist()
+def _groups_with(
+    file: pq.ParquetFile, wanted: pc.Expression | None, by: list[str]
+) -> Iterator[int]:
+    """The row groups that hold a match, found by reading only the columns that it depends on.
+
+    The footer's statistics would be quicker, but no checksum covers them.
+    """
+    groups = range(file.num_row_groups)
+    return (at for at in groups if wanted is None or any(_scan(file, [at], wanted, by)))
+
+
+def _rows(
+    file: pq.ParquetFile, groups: Iterable[int], wanted: pc.Expression | None
+) -> Iterator[Row]:
+    for table in _scan(file, groups, wanted):
+        for few in table.to_batches(256):  # as dicts they are large, and few are asked for
+            yield from few.to_pylist()
 
 
 def _filter(query: TraceQuery, kinds: list[str]) -> pc.Expression | None:
@@ -167,14 +186,16 @@ def _follow(file: pq.ParquetFile, tokens: dict[str, Row], message_id: str) -> li
     if not (match := _MESSAGE_ID.fullmatch(message_id.strip())):
         raise InputError(f"`follow` takes a message's id, STEP:SENDER:SEQ, not {message_id!r}.")
     named: Any = dict(zip(("step", "sender", "seq"), map(int, match.groups()), strict=True))
-    is_token = pc.field("kind").isin(pa.array(list(tokens), pa.string()))
-    found = next(_rows(file, _equal(named) & is_token, [*named, "kind"]), None)
+    is_named = _equal(named) & pc.field("kind").isin(pa.array(list(tokens), pa.string()))
+    in_its_step = _groups_with(file, pc.field("step") == named["step"], ["step"])
+    found = next(_rows(file, in_its_step, is_named), None)
     if not found:
         raise InputError(f"No message {message_id} carries a token. List the messages to find one.")
     token = tokens[found["kind"]]
     same = {name: found[name] for name in ("kind", *token["same"])}
+    alike = _rows(file, _groups_with(file, _equal(same), list(same)), _equal(same))
     transmissions = defaultdict(list)
-    for row in sorted(_rows(file, _equal(same), same), key=lambda row: (_id(row), row["attempt"])):
+    for row in sorted(alike, key=lambda row: (_id(row), row["attempt"])):
         transmissions[_id(row)].append(row)
     following = _next_hops(transmissions, token["hops"])
     preceding = {after: before for before, after in following.items()}

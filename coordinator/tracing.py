@@ -119,7 +119,7 @@ class TraceWriter:
 def _is_trace(file: Path) -> bool:
     try:
         return METADATA_KEY in (pq.read_schema(file).metadata or {})
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, ValueError):
         return False
 
 
