@@ -46,7 +46,7 @@ class Feed:
 class Fed(ui.element, dependencies=["static/teamwire_feed.js"]):
     def __init__(self, **props: Any) -> None:
         super().__init__()
-        self._props.update(props, channel=self.id)
+        self.props.update(props, channel=self.id)
 
     def show(self, data: Any) -> None:
         self.client.storage["feed"].put(self.id, data)

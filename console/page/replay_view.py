@@ -70,6 +70,9 @@ class ReplayView:
             await self._load(self._room.folder.path / event.value, event.value)
 
     async def _receive(self, event: events.UploadEventArguments) -> None:
+        if event.file.size() > MOST_UPLOAD_BYTES:  # NiceGUI leaves the limit to the browser
+            self._reject()
+            return
         with tempfile.TemporaryDirectory() as scratch:
             await event.file.save(file := Path(scratch, "upload"))
             await self._load(file, event.file.name)
