@@ -42,11 +42,8 @@ def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, n
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError
-            if archive.testzip():
-                raise ValueError
             arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-                for name in archive.namelist()
+                name.removesuffix(".npy"): _read_array(archive, name) for name in archive.namelist()
             }
         header = dict(json.loads(arrays.pop("header").tobytes()))
         if header.pop("format") != f"teamwire {kind}":
@@ -62,6 +59,14 @@ def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, n
             f"format {FORMAT_VERSION}. Upgrade Teamwire, or train the model again."
         )
     return header, arrays
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member)
+        if member.read(1):  # the checksum is tested only at the member's end
+            raise ValueError
+    return array
 
 
 def damaged(path: PathLike, kind: str) -> InputError:

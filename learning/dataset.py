@@ -177,10 +177,15 @@ def _skew_offset(values: np.ndarray) -> float | None:
     return float(np.quantile(values[values > 0], 0.05)) if skewness > 1 else None
 
 
-def _varying(table: Table, name: str, role: str) -> np.ndarray:
+def _numbers(table: Table, name: str) -> np.ndarray:
     values = table.numbers(name)
     for position in np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)[:1]:
         raise table.fault(position, f"{name} is {values[position]:g}, which is too large to learn.")
+    return values
+
+
+def _varying(table: Table, name: str, role: str) -> np.ndarray:
+    values = _numbers(table, name)
     if values.min() == values.max():
         raise _constant(table, name, f"{values[0]:g}", role)
     if values.std() < LEAST_SPREAD:
@@ -199,7 +204,7 @@ def read_runs(data: Any, model: Model, weights: str | Sequence[float] | None = N
     """The rows of whatever `read_table` takes, in the order of the model's inputs and outputs."""
     table = read_table(data, [*model.inputs, *model.outputs])
     points = [read_input(table, declared, extrapolate=True) for declared in model.card.inputs]
-    results = [table.numbers(name) for name in model.outputs]
+    results = [_numbers(table, name) for name in model.outputs]
     return Runs(np.column_stack(points), np.column_stack(results), _importance(table, weights))
 
 

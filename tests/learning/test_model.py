@@ -1,5 +1,6 @@
 import os
 import random
+import zipfile
 
 import numpy as np
 import pytest
@@ -52,6 +53,16 @@ def test_a_newer_file_says_so(model, tmp_path, monkeypatch):
         model.save(tmp_path / "model")
     with pytest.raises(InputError, match="newer Teamwire"):
         Model.load(tmp_path / "model")
+
+
+def test_weights_that_have_slipped_are_refused(model, tmp_path):
+    model.save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as sound, zipfile.ZipFile(tmp_path / "m", "w") as copy:
+        copy.writestr("header.npy", sound.read("header.npy"))
+        weights = model.weights.tobytes()
+        copy.writestr("weights.npy", sound.read("weights.npy").replace(weights, bytes(4) + weights))
+    with pytest.raises(InputError, match="damaged"):
+        Model.load(tmp_path / "m")
 
 
 def test_a_pipe_is_not_waited_for(tmp_path):

@@ -215,6 +215,8 @@ def test_a_scenario_resumes_from_its_checkpoint_and_no_other_does(monkeypatch):
         (events({"step": 9, "maximize": "rewards!"}), "`maximize` takes an output"),
         (events({"step": 9, "require": "reward>=900"}), "cannot be met"),
         (events({"step": 9, "maximize": "reward", "free": "members"}), "fixed for a whole"),
+        (events({"step": 9, "maximize": "reward", "autopilot": True, "margin": -1}), "0 to 10"),
+        (events(*[{"step": 1, "until": 5, "set": {"outage": "1"}}] * 1001), "1,000 outages"),
         (events({"step": 9, "lift": "ttl"}), "no limit on it"),
         (events({"step": 9, "autopilot": True}), "State a goal"),
         (events({"step": 9, "maximize": "reward"}, latency=1), "only seen runs with latency"),
@@ -249,6 +251,7 @@ def test_a_goal_for_another_simulation_needs_its_own_model():
 
 def test_a_scenario_is_read_as_people_type_it():
     typed = TEXT.replace("event", "Event").replace("members", "Members").replace("\n", "\r\n")
+    typed = typed.replace("maximize", 'margin = "1"\r\nmaximize')
     Path("typed.toml").write_bytes(b"\xef\xbb\xbf" + typed.replace("= 50", '= "50"').encode())
     assert changes_of("typed.toml") == changes_of("trouble.toml")
 

@@ -56,7 +56,7 @@ class Orders:
             self._free = [known_name(name, model.inputs, "input") for name in cue.free]
         if fixed := [name for name in self._free if self.declared[name].changes == "fixed"]:
             raise InputError(f"`free` lists {fixed[0]}, which is fixed for a whole mission.")
-        if not any(self.goal) and not cue.lift:
+        if not (self._aimed_at() or self._limits or cue.lift):
             raise InputError(NO_GOAL)
         self.subject = next(iter(stated.outputs), self._aimed_at())
 

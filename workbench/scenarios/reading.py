@@ -1,5 +1,6 @@
 """Scenario files: the inputs that a mission starts with, and the events that befall it."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from ...coordinator.errors import InputError, suggest
 from ...coordinator.files import PathLike
 from ...coordinator.toml_files import keyed, read_toml
 from ...learning.goals import split_names
+from ...learning.proposal import MAX_MARGIN
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "data" / "scenarios"
@@ -146,9 +148,10 @@ def _step(name: str, value: Any) -> int:
 
 
 def _margin(name: str, value: Any) -> float:
-    if type(value) not in (int, float):
-        raise _refusal(name, "a number", value)
-    return value
+    with contextlib.suppress(ValueError):
+        if 0 <= float(str(value)) <= MAX_MARGIN:
+            return float(value) if isinstance(value, str) else value
+    raise _refusal(name, f"a number from 0 to {MAX_MARGIN}", value)
 
 
 def _switch(name: str, value: Any) -> bool:

@@ -18,6 +18,7 @@ from .reading import Cue, Scenario
 
 DRIFT_STAGES = 200  # a longer drift moves in this many even stages
 MOST_MOMENTS = 10_000
+MOST_OUTAGES = 1000  # at one time
 
 
 class Turn(NamedTuple):
@@ -152,6 +153,8 @@ class Script:
             if self._outages.keys() <= {0}:
                 self._outages = {0: config.outage}
             self._outages[cue.number if cue.until else 0] = arrived["outage"]
+            if len(self._outages) - 1 > MOST_OUTAGES:
+                raise InputError(f"At most {MOST_OUTAGES:,} outages may overlap. Merge some.")
             changes["outage"] = self._outage()
         if cue.until:
             self._held |= {n: (cue, getattr(config, n)) for n in cue.set if n != "outage"}

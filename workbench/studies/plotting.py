@@ -62,7 +62,8 @@ def plot(
     results = open_results(folder)
     file = None if out is None else figure_path(out, "out")
     runs = Runs(results, set)
-    ys = runs.outputs(y)
+    if not (ys := runs.outputs(y)):
+        raise InputError(f"{folder} lists no results. Name a column to draw with `y`.")
     x, by, facet = _roles(runs, x, by, len(ys))
     settings = [{facet: level} for level in runs.levels(facet)] if facet else [{}]
     wanted = [_Panel(x or _strongest(runs, y, by), y, at, by) for y in ys for at in settings]
