@@ -92,11 +92,13 @@ def huge() -> None:
     peaks = sum(peak_mib(process.pid) for process in family)
     print(f"the peaks of all {len(family)} processes add up to {peaks:,.0f} MiB")
     inline(steps=1)
-    alone = inline(**HUGE)
-    assert spread.digest == alone.digest
-    seconds = [result.seconds.startup + result.seconds.run for result in (spread, alone)]
+    pairs = [(simulate(actors=2, **HUGE), inline(**HUGE)) for _ in range(5)]
+    assert {result.digest for pair in pairs for result in pair} == {spread.digest}
+    seconds = np.array([[r.seconds.startup + r.seconds.run for r in pair] for pair in pairs])
+    on_actors, alone = np.median(seconds, axis=0)
+    ratios = ", ".join(f"{ratio:.2f}" for ratio in seconds[:, 1] / seconds[:, 0])
     print(
-        f"two actors {seconds[0]:.1f} s, inline {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.2f}x"
+        f"two actors {on_actors:.1f} s, inline {alone:.1f} s, {alone / on_actors:.2f}x ({ratios})"
     )
     flags = [f"--{name}={value}" for name, value in LARGE.items()]
     cost = command_cost([TEAMWIRE, "team", "--backend=inline", *flags])

@@ -11,14 +11,48 @@ import ray
 
 from . import frames
 from .errors import RunError
-from .station import Layout, Order, Station
+from .shelves import Shelves, can_share_with
+from .station import Order, Station
 from .version import VERSION
 
-PEER_SECONDS = 60  # a peer's frame was sent before the tick was, so it is long overdue by then
+PEER_SECONDS = 60  # a peer that is merely this slow costs one restart, and then gets single ticks
+STEPPING = "stepping"  # one thread runs every step, so its freed memory serves the next
 
 
 class PeerSilent(Exception):
     """A frame from another actor never came."""
+
+
+class _Epoch:
+    """An actor's part in a mission, until that ends or is rolled back."""
+
+    def __init__(self, order: dict[str, Any], actors: list[Any]) -> None:
+        self.number, self.index = order["epoch"], order["index"]
+        self.peers = {index: actor for index, actor in enumerate(actors) if index != self.index}
+        self.neighbours = {
+            peer for peer, pid in order["on_this_node"].items() if can_share_with(pid)
+        }
+        self.frames_for: Counter[int] = Counter()  # by the step in which they are read
+        self.shelves = Shelves()
+        # The layout comes from the coordinator, as Ray's own pickled calls do.
+        self.station = Station(pickle.loads(order["layout"]), self.index, self.shelves.empty_like)
+        if order["saved"]:
+            self.station.restore(frames.decode(order["saved"]), order["changes"])
+
+    def step(self, step: int, to_all: bool) -> bytes:
+        """Run a step, send its frames, and return the reply with the size of each."""
+        self.shelves.begin(step)
+        reply, onward = self.station.tick(step)
+        self.station.mailbox.put(step + 1, self.index, onward.pop(self.index, {}))
+        sizes = {}
+        for peer in self.peers if to_all else onward:
+            mail, shelved = onward.get(peer, {}), 0
+            if peer in self.neighbours:
+                mail, shelved = self.shelves.refer(mail)
+            frame = frames.encode((self.number, step + 1, self.index, mail))
+            self.peers[peer].deliver.remote(frame)
+            sizes[peer] = len(frame) + shelved
+        return _encode_reply((tuple(reply), sizes))
 
 
 class StationActor:
@@ -26,11 +60,8 @@ class StationActor:
 
     def __init__(self) -> None:
         self._arrived = threading.Condition()
-        self._epoch: int | None = None  # it differs in another mission, and after a rollback
-        self._station: Station | None = None
-        self._index = 0
-        self._peers: list[Any] = []
-        self._frames_for: Counter[int] = Counter()
+        self._stepping = threading.Lock()
+        self._epoch: _Epoch | None = None
         self._bytes_received = 0
 
     def ping(self) -> dict[str, Any]:
@@ -38,83 +69,71 @@ class StationActor:
         node = ray.get_runtime_context().get_node_id()
         return {"version": VERSION, "node": node, "pid": os.getpid(), "bytes": self._bytes_received}
 
-    def open(self, frame: bytes, peers: list[Any]) -> bytes:
+    def open(self, frame: bytes, actors: list[Any]) -> bytes:
         self.close()
         self._bytes_received = 0
-        order = self._read(frame)
-        # It comes from the coordinator, as Ray's own pickled calls do.
-        layout: Layout = pickle.loads(order["layout"])
-        station = Station(layout, order["index"])
-        if order["saved"]:
-            station.restore(frames.decode(order["saved"]), order["changes"])
-        with self._arrived:
-            self._epoch, self._station = order["epoch"], station
-            self._index, self._peers = order["index"], peers
-        return frames.encode(_size(station.state()))
+        self._epoch = epoch = _Epoch(self._read(frame), actors)
+        return frames.encode(_size(epoch.station.state()))
 
+    @ray.method(concurrency_group=STEPPING)
     def tick(self, frame: bytes) -> bytes:
-        """Run `count` steps, and answer with each one's reply and the sizes of its frames."""
-        epoch, expected, count, *fields = self._read(frame)
+        """Run a stretch of `count` steps, and answer with a frame for each."""
+        number, expected, count, *fields = self._read(frame)
         order, answers = Order(*fields), []
-        station, index, peers = (
-            self._gathered(epoch, order.step, expected),
-            self._index,
-            self._peers,
-        )
-        station.obey(order)
-        for step in range(order.step, order.step + count):
-            reply, onward = station.tick(step)
-            station.mailbox.put(step + 1, index, onward.pop(index, {}))
-            # Within a stretch no tick says whom to wait for, so silence is an empty frame.
-            goes_on = step + 1 < order.step + count
-            sizes = {}
-            for peer in [p for p in range(len(peers)) if p != index] if goes_on else onward:
-                attached: list[np.ndarray] = []
-                tokens = frames.encode((epoch, step + 1, index, onward.get(peer, {})), attached)
-                peers[peer].deliver.remote(tokens, *attached)
-                sizes[peer] = frames.size_of(tokens, attached)
-            answers.append(_encode_reply((tuple(reply), sizes)))
-            if goes_on:
-                self._gathered(epoch, step + 1, len(sizes))
-        return frames.encode(answers)
+        last = order.step + count - 1
+        with self._stepping:
+            epoch = self._gathered(number, order.step, expected)
+            epoch.station.obey(order)
+            for step in range(order.step, last):
+                # No tick will say whom to wait for, so silence is an empty frame.
+                answers.append(epoch.step(step, to_all=True))
+                self._gathered(number, step + 1, len(epoch.peers))
+            return frames.encode([*answers, epoch.step(last, to_all=False)])
 
-    def deliver(self, frame: bytes, *attached: np.ndarray) -> None:
+    @ray.method(num_returns=0)
+    def deliver(self, frame: bytes) -> None:
         """Take a frame from a peer."""
-        epoch, step, origin, mail = self._read(frame, *attached)
+        number, step, origin, mail = self._read(frame)
         with self._arrived:
-            if self._station and epoch == self._epoch:
-                self._station.mailbox.put(step, origin, mail)
-                self._frames_for[step] += 1
+            if (epoch := self._epoch) and epoch.number == number:
+                mail, shelved = epoch.shelves.fetch(mail)
+                self._bytes_received += shelved
+                epoch.station.mailbox.put(step, origin, mail)
+                epoch.frames_for[step] += 1
                 self._arrived.notify_all()
 
     def save(self, frame: bytes) -> bytes:
-        return _encode_reply(self._gathered(*self._read(frame)).state())
+        return _encode_reply(self._gathered(*self._read(frame)).station.state())
 
     def account(self, frame: bytes) -> bytes:
-        epoch, step, expected = self._read(frame)
-        return frames.encode(self._gathered(epoch, step, expected).account(step))
+        number, step, expected = self._read(frame)
+        return frames.encode(self._gathered(number, step, expected).station.account(step))
 
     def close(self) -> None:
+        """End the epoch. This returns once its step has ended too, and the actor is free."""
         with self._arrived:
-            self._epoch = self._station = None
-            self._frames_for.clear()
+            self._epoch = None
             self._arrived.notify_all()
+        with self._stepping:
+            pass
 
-    def _read(self, frame: bytes, *attached: np.ndarray) -> Any:
+    def _read(self, frame: bytes) -> Any:
         with self._arrived:
-            self._bytes_received += frames.size_of(frame, attached)
-        return frames.decode(frame, attached)
+            self._bytes_received += len(frame)
+        return frames.decode(frame)
 
-    def _gathered(self, epoch: int, step: int, expected: int) -> Station:
-        """The station, once the peers' frames for this step are in its mailbox."""
+    def _gathered(self, number: int, step: int, expected: int) -> _Epoch:
+        """The epoch of that number, once the peers' frames for this step are in its mailbox."""
         with self._arrived:
-            complete = self._arrived.wait_for(
-                lambda: self._epoch != epoch or self._frames_for[step] >= expected, PEER_SECONDS
-            )
-            if not complete or self._epoch != epoch or self._station is None:
-                raise PeerSilent(f"a frame for step {step} did not reach actor {self._index}")
-            self._frames_for.pop(step - 1, None)
-            return self._station
+            if (epoch := self._epoch) and epoch.number == number:
+                complete = self._arrived.wait_for(
+                    lambda: self._epoch is not epoch or epoch.frames_for[step] >= expected,
+                    PEER_SECONDS,
+                )
+                if complete and self._epoch is epoch:
+                    epoch.frames_for.pop(step - 1, None)
+                    return epoch
+        raise PeerSilent(f"a peer's frame for step {step} did not reach it")
 
 
 def _encode_reply(value: Any) -> bytes:

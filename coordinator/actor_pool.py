@@ -13,7 +13,7 @@ from .ray_session import Where, connect, is_connected, local_cores
 
 ACTOR_BYTES = 250 * 2**20  # an actor that has used numba, with room for its agents
 ACTORS_PER_CORE = 8  # past this, more actors only wait for one another
-ACTOR_THREADS = 3  # a tick, a frame from a peer, a ping
+ACTOR_THREADS = 3  # beside the one that steps: a save, a frame from a peer, a ping
 
 _lock = threading.Lock()
 _idle: dict[Any, list[Any]] = {}  # by Ray session
@@ -81,12 +81,13 @@ def start(ray: Any) -> Any:
 
 @functools.cache
 def _actor_class(ray: Any) -> Any:
-    from .actor import StationActor
+    from .actor import STEPPING, StationActor
 
     # Actors reserve no core: they mostly wait, and there may be many more of them than cores.
     return ray.remote(
         num_cpus=0,
         max_concurrency=ACTOR_THREADS,
+        concurrency_groups={STEPPING: 1},
         enable_task_events=False,
     )(StationActor)
 

@@ -23,8 +23,7 @@ class Engine:
     def __init__(self, placement: Placement) -> None:
         simulation, _, tracing = placement.layout
         self._placement, self._relayed = placement, simulation.relayed
-        self._channels = {channel.name: channel for channel in simulation.channels}
-        self._for_hosts = [channel.name for channel in simulation.channels if not channel.to_world]
+        self._for_hosts = {c.name: c for c in simulation.channels if not c.to_world}
         world_address = range(simulation.agents, simulation.agents + 1)
         self._sorter = Sorter(simulation, world_address)
         self._posts = [Post(simulation, world_address, tracing)]
@@ -55,11 +54,11 @@ class Engine:
             radio, sent = world.radio(), world.send(step)
         except CODE_FAILED as error:
             raise failure(error, f"Step {step}") from error
-        mail = as_words(sent, self._channels, step, world.send)
+        mail = as_words(sent, self._for_hosts, step, world.send)
         if mail or self._posts[0].under_way:
             mail = self._posts[0].send(step, mail, radio)
         if self._onward.waiting:
-            mail = merged([self._onward.take(step), mail])
+            mail = merged([*self._onward.take(step), mail])
 
         order = Order(step, changes, mail, () if self._relayed else self._late)
         alone_until = until if self._silent and not judge else step + 1
@@ -80,12 +79,12 @@ class Engine:
         for first, stop, delay in self._late:
             self._returned.postpone(step, range(first, stop), delay)
 
-        mail, stop = self._returned.take(step), step + 1
+        arrived, stop = self._returned.take(step), step + 1
         if self._relayed:
-            mail = self._relay(step, mail, radio)
+            arrived = [self._relay(step, merged(arrived), radio)]
             stop = stop if self._mail_is_under_way() else min(until, self.world.next_event(step))
         try:
-            self.world.advance(step, stop, self._sorter.inbox(mail), reports)
+            self.world.advance(step, stop, self._sorter.inbox(arrived), reports)
         except CODE_FAILED as error:
             raise failure(error, f"Step {step}") from error
         self.step = stop

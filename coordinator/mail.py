@@ -1,17 +1,19 @@
 """Messages as the engine holds them: rows of 32-bit words, whatever their channel."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiling import copy_into, in_place_kernel, inlined, kernel, natural, one_signature, whole
+from .compiling import copy_into, in_place_kernel, inlined, natural, one_signature, whole
 from .contract import ENVELOPE, Channel, Mail, Simulation
 from .errors import RunError
 from .plugins import source_of
 
 RUN, SENT, DST, SRC, SEQ, KIND = range(len(ENVELOPE))
 Words = dict[str, np.ndarray]  # a channel's name, and its messages; never an empty array
+EmptyLike = Callable[[np.ndarray], np.ndarray]
 
 
 def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -> Words:
@@ -43,16 +45,27 @@ def merged(parts: Sequence[Words]) -> Words:
     return {name: np.concatenate([part[name] for part in parts if name in part]) for name in names}
 
 
-def split(mail: Words, bounds: Sequence[int]) -> dict[int, Words]:
+def split(
+    mail: Words, bounds: Sequence[int], empty_like: EmptyLike = np.empty_like
+) -> dict[int, Words]:
     """The mail for each block of agents that has any; block i is bounds[i] to bounds[i + 1]."""
     if len(bounds) == 2:
         return {0: mail} if mail else {}
     blocks: dict[int, Words] = {}
     for name, words in mail.items():
-        grouped, starts = _by_block(words, np.array(bounds))
-        for block in np.flatnonzero(starts[1:] > starts[:-1]).tolist():
+        grouped, starts = empty_like(words), np.zeros(len(bounds) + 1, np.uint32)
+        _by_block(words, _blocks_by_agent(tuple(bounds)), starts, grouped)
+        for block in np.flatnonzero(starts[1:-1] > starts[:-2]).tolist():
             blocks.setdefault(block, {})[name] = grouped[starts[block] : starts[block + 1]]
     return blocks
+
+
+class Buckets(NamedTuple):
+    """A counting sort's bucket for each run and receiver."""
+
+    first: int
+    receivers: int
+    starts: np.ndarray  # see `_place`
 
 
 class Sorter:
@@ -60,25 +73,37 @@ class Sorter:
 
     def __init__(self, simulation: Simulation[Any], addresses: range) -> None:
         to_world = addresses.start == simulation.agents
-        self._channels = [c for c in simulation.channels if c.to_world == to_world]
-        self._empty = {channel.name: np.zeros(0, channel.record) for channel in self._channels}
+        channels = [c for c in simulation.channels if c.to_world == to_world]
+        self._empty = {channel.name: np.zeros(0, channel.record) for channel in channels}
         # The world reads for every agent whose body it moves.
         receivers = range(simulation.agents + 1) if to_world else addresses
-        self._first, self._receivers = receivers.start, len(receivers)
-        self._starts = np.empty(len(simulation.seeds) * len(receivers) + 2, np.uint32)
+        starts = np.empty(len(simulation.seeds) * len(receivers) + 2, np.uint32)
+        self._buckets = Buckets(receivers.start, len(receivers), starts)
 
-    def inbox(self, mail: Words) -> Mail:
+    def inbox(self, mail: Sequence[Words]) -> Mail:
         """Every channel that the reader has, sorted by (run, dst, sent, src, seq)."""
         inbox = self._empty.copy()
-        for channel in self._channels:
-            if (words := mail.get(channel.name)) is not None:
-                inbox[channel.name] = as_records(self._sorted(words), channel)
+        by_channel: dict[str, list[np.ndarray]] = {}
+        for part in mail:
+            for name, words in part.items():
+                by_channel.setdefault(name, []).append(words)
+        for name, parts in by_channel.items():
+            inbox[name] = np.frombuffer(self._sorted(parts), inbox[name].dtype)
         return inbox
 
-    def _sorted(self, words: np.ndarray) -> np.ndarray:
-        grouped = np.empty_like(words)
-        while not _by_receiver(words, self._first, self._receivers, self._starts, grouped):
-            words = words[np.lexsort([words[:, key] for key in (SEQ, SRC, SENT, RUN)])]
+    def _sorted(self, parts: list[np.ndarray]) -> np.ndarray:
+        """A counting sort that reads the parts where they lie."""
+        buckets, rows, previous = self._buckets, 0, parts[0]
+        for words in parts:
+            if not _count_receivers(words, previous, buckets, rows):
+                words = np.concatenate(parts)
+                order = np.lexsort([words[:, key] for key in (SEQ, SRC, SENT, RUN)])
+                return self._sorted([words[order]])
+            rows, previous = rows + len(words), words
+        grouped, placed = np.empty((rows, previous.shape[1]), previous.dtype), 0
+        for words in parts:
+            _by_receiver(words, buckets, grouped, placed)
+            placed += len(words)
         return grouped
 
 
@@ -92,14 +117,12 @@ class Mailbox:
         if mail:
             self.waiting.setdefault(step, []).append((origin, mail))
 
-    def take(self, step: int) -> Words:
+    def take(self, step: int) -> list[Words]:
         """The step's mail in the order of its origins, whatever the order it came in."""
-        parts = self.waiting.pop(step, None)
-        if parts is None:
-            return {}
-        if len(parts) == 1:
-            return parts[0][1]
-        return merged([mail for _, mail in sorted(parts, key=lambda part: part[0])])
+        parts = self.waiting.pop(step, ())
+        if len(parts) > 1:
+            return [mail for _, mail in sorted(parts, key=lambda part: part[0])]
+        return [parts[0][1]] if parts else []
 
     def postpone(self, step: int, senders: range, delay: int) -> None:
         """Move what `senders` have waiting for this step to a later one."""
@@ -113,23 +136,26 @@ class Mailbox:
 
 @one_signature
 @in_place_kernel
-def _by_receiver(
-    words: np.ndarray, first: int, receivers: int, starts: np.ndarray, grouped: np.ndarray
-) -> bool:
-    """Group the messages by run and receiver, unless they are out of their sending order."""
-    for bucket in range(len(starts)):
-        starts[bucket] = 0
-    ordered, previous = True, _sending_key(words[0])
+def _count_receivers(words: np.ndarray, before: np.ndarray, buckets: Buckets, counted: int) -> bool:
+    """Add a part to the rows `counted`, and say whether it goes on in sending order."""
+    for bucket in range(0 if counted else len(buckets.starts)):
+        buckets.starts[bucket] = 0
+    ordered, previous = True, _sending_key(before[-1] if counted else words[0])
     for row in range(len(words)):
         key = _sending_key(words[row])
         ordered &= previous <= key
         previous = key
-        starts[_receiver(words[row], first, receivers) + 2] += 1
-    if ordered:
-        _running_total(starts)
-        for row in range(len(words)):
-            _place(words, row, _receiver(words[row], first, receivers), starts, grouped)
+        buckets.starts[_receiver(words[row], buckets) + 2] += 1
     return ordered
+
+
+@one_signature
+@in_place_kernel
+def _by_receiver(words: np.ndarray, buckets: Buckets, grouped: np.ndarray, placed: int) -> None:
+    if not placed:
+        _running_total(buckets.starts)
+    for row in range(len(words)):
+        _place(words, row, _receiver(words[row], buckets), buckets.starts, grouped)
 
 
 @inlined
@@ -139,30 +165,25 @@ def _sending_key(message: np.ndarray) -> tuple[Any, Any]:
 
 
 @inlined
-def _receiver(message: np.ndarray, first: int, receivers: int) -> int:
-    return natural(message[RUN] * receivers + message[DST] - first)
+def _receiver(message: np.ndarray, buckets: Buckets) -> int:
+    return natural(message[RUN] * buckets.receivers + message[DST] - buckets.first)
 
 
-@kernel
-def _by_block(words: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    grouped, starts = np.empty_like(words), np.zeros(len(bounds) + 1, np.uint32)
+@functools.lru_cache(8)
+def _blocks_by_agent(bounds: tuple[int, ...]) -> np.ndarray:
+    return np.repeat(np.arange(len(bounds) - 1, dtype=np.uint32), np.diff(bounds))
+
+
+@one_signature
+@in_place_kernel
+def _by_block(
+    words: np.ndarray, blocks: np.ndarray, starts: np.ndarray, grouped: np.ndarray
+) -> None:
     for row in range(len(words)):
-        starts[_block(words[row, DST], bounds) + 2] += 1
+        starts[natural(blocks[natural(words[row, DST])] + 2)] += 1
     _running_total(starts)
     for row in range(len(words)):
-        _place(words, row, _block(words[row, DST], bounds), starts, grouped)
-    return grouped, starts[:-1]
-
-
-@inlined
-def _block(address: int, bounds: np.ndarray) -> int:
-    """A binary search without branches, as receivers are random."""
-    block, span = 0, len(bounds) - 1
-    while span > 1:
-        half = span // 2
-        block += half * (address >= bounds[natural(block + half)])
-        span -= half
-    return natural(block)
+        _place(words, row, natural(blocks[natural(words[row, DST])]), starts, grouped)
 
 
 @inlined

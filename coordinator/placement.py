@@ -12,7 +12,7 @@ from .post import TraceChunk
 from .station import Layout, Order, Reply, Station
 from .wire import WireLedger
 
-STRETCH_SECONDS = 0.1  # about the longest that stations run without a word from the coordinator
+INLINE_STRETCH_SECONDS = 0.1  # then the mission may save, and show its progress
 Replies = dict[int, Reply]  # by station
 
 
@@ -74,7 +74,7 @@ class InlinePlacement(Placement):
     def run(self, order: Order, until: int) -> Iterator[Replies]:
         stations, orders = self._stations, self._orders(order)
         now = time.perf_counter()
-        ends = now + STRETCH_SECONDS
+        ends = now + INLINE_STRETCH_SECONDS
         for index, own in orders.items():
             stations[index].obey(own)
         for step in range(order.step, until):

@@ -15,7 +15,7 @@ from typing import Any
 from . import actor_pool, frames
 from .errors import InputError, RunError
 from .ledger import Ledger
-from .placement import STRETCH_SECONDS, Placement, Replies, StationLost
+from .placement import Placement, Replies, StationLost
 from .post import TraceChunk
 from .ray_cluster import version_mismatch
 from .ray_session import Where, connect
@@ -26,6 +26,7 @@ from .wire import COORDINATOR
 PATIENCE_SECONDS = 2  # how long a reply may take before the actors are pinged
 FROZEN_SECONDS = 10  # an actor answers a ping while it computes, so one that does not is frozen
 START_SECONDS = 60  # and two more for each actor that starts beside it
+STRETCH_SECONDS, STRETCH_STEPS = 1.0, 64  # a stretch is kept within both
 
 _epochs = itertools.count()
 
@@ -46,10 +47,11 @@ class RayPlacement(Placement):
         self._epoch, self._expected, self._stretch = next(_epochs), Counter(), 1
         order = {"epoch": self._epoch, "changes": changes}
         order["layout"] = self._ray.cloudpickle.dumps(self.layout)
-        orders = {
-            index: order | {"index": index, "saved": saved[index] if saved else None}
-            for index in range(len(self.actors))
-        }
+        nodes, pids, orders = self.wire.nodes, self.wire.pids, {}
+        for index in pids:
+            near = {peer: pid for peer, pid in pids.items() if nodes[peer] == nodes[index]}
+            own = {"index": index, "on_this_node": near, "saved": saved and saved[index]}
+            orders[index] = order | own
         return sum(map(frames.decode, self._call("open", orders, self.actors).values()))
 
     def run(self, order: Order, until: int) -> Iterator[Replies]:
@@ -75,7 +77,8 @@ class RayPlacement(Placement):
             yield self._replies({index: each[place] for index, each in by_station.items()})
         # A single step comes between stretches: it times the round trips, and tests the traffic.
         all_write = self._expected.total() == len(self.actors) * (len(self.actors) - 1)
-        self._stretch = 1 + int(STRETCH_SECONDS / seconds) * (all_write and len(steps) == 1)
+        affordable = max(1, min(STRETCH_STEPS, int(STRETCH_SECONDS / seconds)))
+        self._stretch = affordable if all_write and len(steps) == 1 else 1
 
     def _replies(self, answers: dict[int, bytes]) -> Replies:
         """Read one step's answers, and count the frames that they say went to peers."""

@@ -10,7 +10,7 @@ from .conformance import CODE_FAILED, explained, failure
 from .contract import Simulation
 from .errors import RunError
 from .ledger import Ledger
-from .mail import Mailbox, Sorter, Words, as_words, split
+from .mail import EmptyLike, Mailbox, Sorter, Words, as_words, split
 from .plugins import source_of
 from .post import Post, TraceChunk
 
@@ -44,7 +44,8 @@ class Reply(NamedTuple):
 
 
 class Station:
-    def __init__(self, layout: Layout, index: int) -> None:
+    def __init__(self, layout: Layout, index: int, empty_like: EmptyLike = np.empty_like) -> None:
+        """`empty_like` gives the memory that outgoing mail is sorted into."""
         keep_freed_memory()
         simulation = layout.simulation
         agents = range(layout.bounds[index], layout.bounds[index + 1])
@@ -53,6 +54,7 @@ class Station:
         self._for_world = [channel.name for channel in simulation.channels if channel.to_world]
         self._sorter = Sorter(simulation, agents)
         self._post = None if simulation.relayed else Post(simulation, agents, layout.tracing)
+        self._empty_like = empty_like
         self.mailbox = Mailbox()
         with explained("Setting up the agents"):
             self._host = simulation.host(agents)
@@ -67,11 +69,11 @@ class Station:
 
     def tick(self, step: int) -> tuple[Reply, dict[int, Words]]:
         """Run one step. Return the reply, and the mail for each station, to read in the next."""
-        mail = self.mailbox.take(step)
-        if self._post is None and not mail:
+        arrived = self.mailbox.take(step)
+        if self._post is None and not arrived:
             return Reply({}, None, []), {}
         try:
-            answer = self._host.step(step, self._sorter.inbox(mail))
+            answer = self._host.step(step, self._sorter.inbox(arrived))
         except CODE_FAILED as error:
             raise failure(error, f"Step {step}") from error
         if type(answer) is not tuple or len(answer) != 2:
@@ -83,8 +85,12 @@ class Station:
         if self._post is None:
             return Reply(mail, report, []), {}
         mail = self._post.send(step, mail)
-        returned = {name: mail.pop(name) for name in self._for_world if name in mail}
-        return Reply(returned, report, self._post.take_trace()), split(mail, self._bounds)
+        returned = {}
+        for name in self._for_world:
+            if name in mail:
+                returned[name] = mail.pop(name)
+        onward = split(mail, self._bounds, self._empty_like)
+        return Reply(returned, report, self._post.take_trace()), onward
 
     def account(self, step: int) -> tuple[Ledger, list[TraceChunk]] | None:
         return self._post.account(step) if self._post else None

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from benchmarks.recovery import trial
 from examples.gossip import Gossip
 from teamwire.agents import Observation
-from teamwire.coordinator import RunError, frames, post, ray_placement, run, start
+from teamwire.coordinator import RunError, post, ray_placement, run, shelves, start
 from teamwire.teamsim import TeamSim
 from tests.coordinator import toys
 
@@ -66,8 +68,36 @@ def test_the_wire_ledger_is_what_distinct_processes_received(simulation, inputs)
         assert sum(link["bytes"] for link in to_it) == actor["bytes"]
 
 
-def test_a_large_team_is_the_same_on_actors():
-    assert assert_same_as_inline(TeamSim, 2, steps=1, **LARGE_TEAM).bytes > 400 * frames.LARGE_BYTES
+def shelves_of(pid):
+    return [file for file in Path(f"/proc/{pid}/fd").iterdir() if "shelf" in str(file.resolve())]
+
+
+@pytest.mark.parametrize("links", [{}, {"latency": 1, "jitter": 2}])
+def test_a_large_team_on_shelves_is_the_same_also_after_a_kill(links):
+    with start(TeamSim, actors=3, steps=40, **LARGE_TEAM, **links) as mission:
+        mission.rebuild()
+        mission.advance(10)
+        pids = mission.placement.wire.pids
+        assert all(map(shelves_of, pids.values()))
+        os.kill(pids[1], signal.SIGKILL)
+        mission.advance()
+        result = mission.result()
+    inline = run(TeamSim, backend="inline", steps=40, **LARGE_TEAM, **links)
+    assert (result.digest, result.traffic) == (inline.digest, inline.traffic)
+    assert result.wire.restarts == 1 and result.wire.bytes > 400 * shelves.LARGE_BYTES
+    assert not any(map(shelves_of, pids.values()))
+
+
+def test_an_actor_whose_step_never_ends_is_not_used_again():
+    here = os.getpid()
+
+    def hang():
+        os.kill(here, signal.SIGINT)
+        time.sleep(1000)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(toys.acting_at(3, hang), actors=2)
+    assert assert_same_as_inline(Gossip, 2, steps=10).restarts == 0
 
 
 def test_tokens_never_pass_through_the_coordinator():

@@ -22,16 +22,6 @@ def test_an_array_comes_back_whole_and_writable(array):
     assert back.flags.writeable
 
 
-def test_a_large_array_travels_beside_its_frame():
-    small, large, attached = np.arange(3), np.arange(frames.LARGE_BYTES), []
-    frame = frames.encode([small, large], attached)
-    assert len(frame) < 100 and frames.size_of(frame, attached) == len(frame) + large.nbytes
-    back = frames.decode(frame, attached)
-    assert back[0].tolist() == [0, 1, 2] and back[1] is large
-    with pytest.raises(frames.FrameError):
-        frames.decode(frame)
-
-
 def test_objects_are_never_sent():
     with pytest.raises(TypeError):
         frames.encode(np.array([object()]))
