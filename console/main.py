@@ -1,5 +1,7 @@
 """The `teamwire` command: finds a subcommand, runs it, and turns failures into messages."""
 
+import atexit
+import gc
 import sys
 from contextlib import nullcontext
 
@@ -86,5 +88,8 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
+    # Imports make many lasting objects, which the collector would search again and again.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # pyright: ignore[reportAttributeAccessIssue]
     sys.exit(run(sys.argv[1:]))
