@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -57,7 +58,7 @@ class RayTasks(InlineTasks):
         self._count_cores()
         self._avoided: set[str] = set()
         self._homes: dict[Any, str] = {}  # the node of each running attempt that we placed
-        self._remote: dict[tuple[Callable[..., Any], int], Any] = {}
+        self._remote: dict[Callable[..., Any], Any] = {}
 
     def share(self, value: Any) -> Any:
         return self._ray.put(value)
@@ -69,8 +70,7 @@ class RayTasks(InlineTasks):
         if_killed: Callable[..., Outcome] | None = None,
     ) -> Iterator[tuple[int, Outcome]]:
         ray, waiting = self._ray, enumerate(calls)
-        # With any retries at all, Ray repeats without end a task that it killed for its memory.
-        task = self._task(function, 0 if if_killed else RETRIES)
+        task, deaths = self._task(function), Counter[int]()
         unfinished: dict[int, Arguments] = {}
         running: dict[Any, int] = {}  # after a node is lost, a position has several attempts
         try:
@@ -87,7 +87,17 @@ class RayTasks(InlineTasks):
                     for attempt in [other for other, same in running.items() if same == position]:
                         self._cancel(attempt)
                         del running[attempt]
-                    yield position, self._outcome(finished[0], unfinished.pop(position), if_killed)
+                    outcome, death = self._outcome(finished[0])
+                    if not death:
+                        del unfinished[position]
+                        yield position, outcome
+                    elif if_killed:
+                        yield position, if_killed(death, *unfinished.pop(position))
+                    elif deaths[position] < RETRIES:
+                        deaths[position] += 1
+                        running[self._submit(task, unfinished[position])] = position
+                    else:
+                        raise RunError(f"A task's worker died {RETRIES + 1} times: {death}.")
                 elif self._lost_a_node():
                     # Ray waits minutes for a task whose node fell silent, even once it knows the
                     # node to be dead. Nothing says which tasks those are, so all are tried again.
@@ -109,15 +119,15 @@ class RayTasks(InlineTasks):
             for attempt in running:
                 self._cancel(attempt)
 
-    def _task(self, function: Callable[..., Any], retries: int) -> Any:
-        if (function, retries) not in self._remote:
-            remote = self._ray.remote(max_retries=retries, name=function.__name__)
-            self._remote[function, retries] = remote(_on_this_version(function))
-        return self._remote[function, retries]
+    def _task(self, function: Callable[..., Any]) -> Any:
+        if function not in self._remote:
+            # With any retries of its own, Ray repeats without end a task killed for its memory.
+            remote = self._ray.remote(max_retries=0, name=function.__name__)
+            self._remote[function] = remote(_on_this_version(function))
+        return self._remote[function]
 
-    def _outcome(
-        self, attempt: Any, arguments: Arguments, if_killed: Callable[..., Any] | None
-    ) -> Any:
+    def _outcome(self, attempt: Any) -> tuple[Any, str]:
+        """What it returned, or else why its worker died."""
         errors = self._ray.exceptions
         causes = {
             errors.WorkerCrashedError: "it crashed, or the system killed it",
@@ -127,12 +137,9 @@ class RayTasks(InlineTasks):
             errors.ObjectLostError: "the node was lost",
         }
         try:
-            return self._ray.get(attempt)
+            return self._ray.get(attempt), ""
         except tuple(causes) as error:
-            if if_killed is None:
-                raise
-            cause = next(words for kind, words in causes.items() if isinstance(error, kind))
-            return if_killed(cause, *arguments)
+            return None, next(words for kind, words in causes.items() if isinstance(error, kind))
 
     def _submit(self, task: Any, arguments: Arguments) -> Any:
         nodes = [n for n in self._nodes if n.id not in self._avoided] if self._avoided else []

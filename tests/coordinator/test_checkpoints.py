@@ -22,7 +22,7 @@ def interrupted(folder, **inputs):
 
 
 def test_a_killed_command_is_resumed_to_the_same_digest(tmp_path):
-    inputs = {"steps": 30_000, "members": 30, "loss": 5, "latency": 2}
+    inputs = {"steps": 200_000, "members": 30, "loss": 5, "latency": 2}
     command = [Path(sys.executable).with_name("teamwire"), "team", "--backend=inline", "--json"]
     command += [f"--checkpoint={tmp_path}", *(f"--{name}={v}" for name, v in inputs.items())]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as first:

@@ -1,5 +1,6 @@
 """Joining a cluster, as far as one machine without root can show it. The test bed does the rest."""
 
+import os
 import socket
 import threading
 import time
@@ -161,3 +162,17 @@ def test_a_task_that_hangs_on_a_lost_node_is_tried_again(tmp_path, monkeypatch):
         "teamwire.coordinator.tasks.lost_nodes", lambda _: lost if mark.exists() else set()
     )
     assert list(tasks.stream(hangs_the_first_time, [(mark,)])) == [(0, "again")]
+
+
+@pytest.mark.ray
+def test_a_task_whose_worker_dies_is_tried_a_few_times(tmp_path):
+    def dies(times):
+        (tmp_path / f"{times}-{os.getpid()}").touch()
+        if len(list(tmp_path.glob(f"{times}-*"))) <= times:
+            os._exit(1)
+        return times
+
+    tasks = open_tasks(Where())
+    assert tasks.map(dies, [(0,), (2,)]) == [0, 2]
+    with pytest.raises(RunError, match="worker died 4 times: it crashed"):
+        tasks.map(dies, [(9,)])
