@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import psutil
 
 from teamwire.coordinator.batch import run_batch
 from teamwire.coordinator.ray_session import Where, connect
@@ -73,6 +74,27 @@ def rounds() -> None:
         ray.kill(actor)
 
 
+class _Echo:
+    def send(self, frame: bytes) -> bytes:
+        return frame
+
+
+def graphs() -> None:
+    """Ray's compiled graphs: a round in which two actors swap frames, and the cost of waiting."""
+    ray = connect(Where())
+    from ray.dag import InputNode, MultiOutputNode
+
+    first, second = (ray.remote(num_cpus=0)(_Echo).remote() for _ in range(2))
+    with InputNode() as tick:
+        one, other = first.send.bind(tick), second.send.bind(tick)
+        graph = MultiOutputNode([first.send.bind(other), second.send.bind(one)])
+    compiled = graph.experimental_compile()
+    seconds = timed(lambda: ray.get(compiled.execute(bytes(5000))), 1000, time.perf_counter)
+    busy = sum(psutil.cpu_percent(2, percpu=True)) / 100
+    print(f"a round {1000 * seconds:.2f} ms; with no round under way, {busy:.1f} cores are busy")
+    compiled.teardown()
+
+
 def calls() -> None:
     """200 agents on two actors, against one actor call a token."""
     from .baselines import ray_teamsim
@@ -84,8 +106,6 @@ def calls() -> None:
 
 def huge() -> None:
     """100,000 agents with about six associates each: two actors against inline, and memory."""
-    import psutil
-
     simulate(actors=2, steps=1)
     spread = simulate(actors=2, **HUGE)
     family = [psutil.Process(), *psutil.Process().children(recursive=True)]
@@ -145,7 +165,7 @@ def _sample(declared: Any, chance: np.random.Generator) -> Any:
     return chance.integers(low, high + 1) if declared.kind is int else chance.uniform(low, high)
 
 
-PARTS = (mesa, routing, rounds, calls, huge)
+PARTS = (mesa, routing, rounds, graphs, calls, huge)
 
 if __name__ == "__main__":
     run_parts(PARTS)
