@@ -76,6 +76,8 @@ def connect(where: Where) -> Any:
     global _joined_address
     with _lock:
         if not is_connected():
+            # In a notebook Ray advises installing widgets for displays that are never shown here.
+            logging.getLogger("ray.widgets.util").addFilter(lambda _: False)
             if where.cluster:
                 ray_cluster.join(where.cluster)
             else:
