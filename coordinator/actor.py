@@ -3,6 +3,7 @@
 import os
 import pickle
 import threading
+import time
 from collections import Counter
 from typing import Any
 
@@ -11,6 +12,7 @@ import ray
 
 from . import frames
 from .errors import RunError
+from .placement import STRETCH_SECONDS
 from .shelves import Shelves, can_share_with
 from .station import Order, Station
 from .version import VERSION
@@ -33,23 +35,30 @@ class _Epoch:
             peer for peer, pid in order["on_this_node"].items() if can_share_with(pid)
         }
         self.frames_for: Counter[int] = Counter()  # by the step in which they are read
+        self.stops_before: int | None = None  # the step that an overdue actor will not go on to
         self.shelves = Shelves()
         # The layout comes from the coordinator, as Ray's own pickled calls do.
         self.station = Station(pickle.loads(order["layout"]), self.index, self.shelves.empty_like)
         if order["saved"]:
             self.station.restore(frames.decode(order["saved"]), order["changes"])
 
-    def step(self, step: int, to_all: bool) -> bytes:
-        """Run a step, send its frames, and return the reply with the size of each."""
+    def step(self, step: int, stretch_ends: float | None) -> bytes:
+        """Run a step, send its frames, and return the reply with the size of each.
+
+        In a stretch no tick says whom to wait for, so every peer gets a frame, even an empty one.
+        All therefore learn in the same step that one of them is overdue.
+        """
         self.shelves.begin(step)
         reply, onward = self.station.tick(step)
         self.station.mailbox.put(step + 1, self.index, onward.pop(self.index, {}))
-        sizes = {}
-        for peer in self.peers if to_all else onward:
+        sizes, overdue = {}, stretch_ends is not None and time.monotonic() > stretch_ends
+        if overdue:
+            self.stops_before = step + 1
+        for peer in onward if stretch_ends is None else self.peers:
             mail, shelved = onward.get(peer, {}), 0
             if peer in self.neighbours:
                 mail, shelved = self.shelves.refer(mail)
-            frame = frames.encode((self.number, step + 1, self.index, mail))
+            frame = frames.encode((self.number, step + 1, self.index, overdue, mail))
             self.peers[peer].deliver.remote(frame)
             sizes[peer] = len(frame) + shelved
         return _encode_reply((tuple(reply), sizes))
@@ -77,29 +86,32 @@ class StationActor:
 
     @ray.method(concurrency_group=STEPPING)
     def tick(self, frame: bytes) -> bytes:
-        """Run a stretch of `count` steps, and answer with a frame for each."""
+        """Run one step, or a stretch of at most `count`, and answer with a frame for each."""
         number, expected, count, *fields = self._read(frame)
-        order, answers = Order(*fields), []
-        last = order.step + count - 1
+        order = Order(*fields)
         with self._stepping:
             epoch = self._gathered(number, order.step, expected)
             epoch.station.obey(order)
-            for step in range(order.step, last):
-                # No tick will say whom to wait for, so silence is an empty frame.
-                answers.append(epoch.step(step, to_all=True))
-                self._gathered(number, step + 1, len(epoch.peers))
-            return frames.encode([*answers, epoch.step(last, to_all=False)])
+            ends = time.monotonic() + STRETCH_SECONDS if count > 1 else None
+            answers = [epoch.step(order.step, ends)]
+            for step in range(order.step + 1, order.step + count):
+                if self._gathered(number, step, len(epoch.peers)).stops_before == step:
+                    break
+                answers.append(epoch.step(step, ends))
+            return frames.encode(answers)
 
     @ray.method(num_returns=0)
     def deliver(self, frame: bytes) -> None:
         """Take a frame from a peer."""
-        number, step, origin, mail = self._read(frame)
+        number, step, origin, overdue, mail = self._read(frame)
         with self._arrived:
             if (epoch := self._epoch) and epoch.number == number:
                 mail, shelved = epoch.shelves.fetch(mail)
                 self._bytes_received += shelved
                 epoch.station.mailbox.put(step, origin, mail)
                 epoch.frames_for[step] += 1
+                if overdue:
+                    epoch.stops_before = step
                 self._arrived.notify_all()
 
     def save(self, frame: bytes) -> bytes:

@@ -120,8 +120,8 @@ class Stateful(Generic[ConfigT]):
 
 
 def _refilled(current: Any, saved: dict[str, Any]) -> Any:
-    """A named tuple from its saved fields; those that it no longer has are skipped."""
-    return current._make(saved[name] for name in current._fields)
+    """One like `current` from its saved fields, less those that a named tuple no longer has."""
+    return type(current)(**{name: saved[name] for name in getattr(current, "_fields", saved)})
 
 
 class Host(Stateful[ConfigT], ABC):

@@ -38,7 +38,8 @@ class Engine:
             self.world = simulation.world()
         if not simulation.relayed and type(self.world).radio is not World.radio:
             raise RunError("A world can limit the radio's reach only if `relayed` is True.")
-        self._silent = not simulation.relayed and type(self.world).send is World.send
+        never_sends = getattr(self.world.send, "__func__", None) is World.send
+        self._silent = never_sends and not simulation.relayed
 
     def rounds(
         self, until: int, changes: dict[str, Any], judge: Judge | None

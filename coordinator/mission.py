@@ -16,7 +16,7 @@ from .engine import Engine
 from .errors import InputError, RunError
 from .ledger import Ledger
 from .pacing import Deadlines
-from .placement import InlinePlacement, Placement, StationLost
+from .placement import InlinePlacement, Placement, StationLost, StretchFailed
 from .plugins import fingerprint_of
 from .result import Fields, Result, digest_of, traffic_of
 from .run_options import RunOptions, share_agents
@@ -294,6 +294,8 @@ class Mission:
                     self._roll_back()
                     self._catch_up(self._reached)
                 return work()
+            except StretchFailed:
+                self._in_place = False
             except StationLost as loss:
                 in_a_row = in_a_row + 1 if lost_at == self._reached else 1
                 lost_at, self._in_place = self._reached, False

@@ -12,12 +12,17 @@ from .post import TraceChunk
 from .station import Layout, Order, Reply, Station
 from .wire import WireLedger
 
-INLINE_STRETCH_SECONDS = 0.1  # then the mission may save, and show its progress
+# After this long a stretch ends with the step under way, so that the mission can save and report.
+STRETCH_SECONDS, INLINE_STRETCH_SECONDS = 1.0, 0.1
 Replies = dict[int, Reply]  # by station
 
 
 class StationLost(Exception):
     """An actor died or froze. The mission goes back to its checkpoint."""
+
+
+class StretchFailed(Exception):
+    """Code raised in a stretch. The mission repeats it step by step, to keep the good ones."""
 
 
 class Placement(ABC):

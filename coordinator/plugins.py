@@ -149,6 +149,7 @@ def _parts(value: Any, home: str | None) -> Sequence[Any]:
         return value.__code__, value.__defaults__, dict(used.nonlocals), dict(used.globals)
     if inspect.isclass(value):
         own = {k: v for k, v in vars(value).items() if not k.startswith("_") or callable(v)}
+        own.pop("__annotate_func__", None)  # from Python 3.14; it holds the class's line number
         return value.__bases__, own
     return type(value), getattr(value, "__dict__", None)
 

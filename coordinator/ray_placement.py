@@ -15,7 +15,7 @@ from typing import Any
 from . import actor_pool, frames
 from .errors import InputError, RunError
 from .ledger import Ledger
-from .placement import Placement, Replies, StationLost
+from .placement import STRETCH_SECONDS, Placement, Replies, StationLost, StretchFailed
 from .post import TraceChunk
 from .ray_cluster import version_mismatch
 from .ray_session import Where, connect
@@ -26,7 +26,7 @@ from .wire import COORDINATOR
 PATIENCE_SECONDS = 2  # how long a reply may take before the actors are pinged
 FROZEN_SECONDS = 10  # an actor answers a ping while it computes, so one that does not is frozen
 START_SECONDS = 60  # and two more for each actor that starts beside it
-STRETCH_SECONDS, STRETCH_STEPS = 1.0, 64  # a stretch is kept within both
+STRETCH_STEPS = 64  # at most; the actors end a slow stretch sooner
 
 _epochs = itertools.count()
 
@@ -65,20 +65,22 @@ class RayPlacement(Placement):
         began = time.perf_counter()
         try:
             answers = self._call("tick", ticks)
-        except BaseException:
-            self._suspect = steps if len(steps) > 1 else self._suspect
+        except BaseException as error:
+            if len(steps) > 1:
+                self._suspect = steps
+                if isinstance(error, InputError | RunError):
+                    raise StretchFailed from error
             raise
-        seconds = time.perf_counter() - began
         if len(steps) == 1:
             for index in answers:
                 self.wire.time(index, self.answered_at[index] - began)
         by_station = {index: frames.decode(answer) for index, answer in answers.items()}
-        for place in range(len(steps)):
+        for place in range(max(map(len, by_station.values()), default=1)):
             yield self._replies({index: each[place] for index, each in by_station.items()})
         # A single step comes between stretches: it times the round trips, and tests the traffic.
         all_write = self._expected.total() == len(self.actors) * (len(self.actors) - 1)
-        affordable = max(1, min(STRETCH_STEPS, int(STRETCH_SECONDS / seconds)))
-        self._stretch = affordable if all_write and len(steps) == 1 else 1
+        quick = time.perf_counter() - began < STRETCH_SECONDS / 2
+        self._stretch = STRETCH_STEPS if len(steps) == 1 and all_write and quick else 1
 
     def _replies(self, answers: dict[int, bytes]) -> Replies:
         """Read one step's answers, and count the frames that they say went to peers."""

@@ -5,8 +5,9 @@ from typing import Any
 
 from . import actor_pool
 from .contract import Simulation
-from .errors import InputError, suggest
+from .errors import InputError, RunError, suggest
 from .parameters import parameter
+from .plugins import source_of
 from .ray_session import Where
 
 MOST_INLINE_HOSTS = 1000
@@ -81,4 +82,9 @@ def share_agents(simulation: Simulation[Any], options: RunOptions) -> tuple[list
         if not options.actors and actors < wanted:
             notes.append(f"This machine carries {actors} actors, not {wanted}: each holds several.")
     firsts = [groups[index * len(groups) // actors] for index in range(actors)]
-    return [*firsts, simulation.agents], notes
+    bounds = [*firsts, simulation.agents]
+    if bounds[0] != 0 or bounds != sorted(set(bounds)):
+        raise RunError(
+            f"In {source_of(simulation.groups)}: it must list agents in ascending order, from 0."
+        )
+    return bounds, notes

@@ -5,8 +5,10 @@ messages onto its own shelf, and its frames only say where they lie. A shelf has
 file system, so it is gone with the processes that have it open, however they end.
 """
 
+import ctypes
 import mmap
 import os
+import sys
 import weakref
 from typing import Any
 
@@ -16,6 +18,9 @@ from .mail import Words
 
 LARGE_BYTES = 100_000  # less than this travels as fast inside frames
 _HALF_BYTES = 2**28  # only the pages that are written take memory
+# From the C library, since conda's builds of Python lack `os.memfd_create`.
+_memfd_create: Any = sys.platform == "linux" and getattr(ctypes.CDLL(None), "memfd_create", None)
+_CLOSE_ON_EXEC = 1
 Shelf = tuple[str, int]  # a path that leads to it while its owner keeps it, and its inode
 
 
@@ -41,10 +46,10 @@ class Shelves:
 
     def empty_like(self, words: np.ndarray) -> np.ndarray:
         """An array that lasts to the end of the next step, on the shelf if that pays."""
-        if not (LARGE_BYTES <= words.nbytes <= len(self._free) and hasattr(os, "memfd_create")):
+        if not (LARGE_BYTES <= words.nbytes <= len(self._free) and _memfd_create):
             return np.empty_like(words)
         if self._own is None:
-            file = os.memfd_create("teamwire-shelf")
+            file = _memfd_create(b"teamwire-shelf", _CLOSE_ON_EXEC)
             weakref.finalize(self, os.close, file)
             os.ftruncate(file, 2 * _HALF_BYTES)
             self._own = f"/proc/{os.getpid()}/fd/{file}", os.fstat(file).st_ino

@@ -84,13 +84,16 @@ class RayTasks(InlineTasks):
                 if finished := ray.wait(list(running), timeout=QUIET_SECONDS)[0]:
                     position = running.pop(finished[0])
                     self._homes.pop(finished[0], None)
-                    for attempt in [other for other, same in running.items() if same == position]:
-                        self._cancel(attempt)
-                        del running[attempt]
                     outcome, death = self._outcome(finished[0])
+                    others = [attempt for attempt, same in running.items() if same == position]
                     if not death:
+                        for attempt in others:
+                            self._cancel(attempt)
+                            del running[attempt]
                         del unfinished[position]
                         yield position, outcome
+                    elif others:
+                        pass  # it was on a lost node, and its replacement is under way
                     elif if_killed:
                         yield position, if_killed(death, *unfinished.pop(position))
                     elif deaths[position] < RETRIES:

@@ -59,7 +59,7 @@ class Desk(NamedTuple):
     drafts: Records  # messages, each sender's in order; the routing policy addresses the tokens
     reports: Records
     draws: np.ndarray  # by agent: its stream of random numbers for the purpose at hand
-    chosen: np.ndarray  # the rows of the agents that act on one precondition or opportunity
+    chosen: np.ndarray  # a number for each agent, which each phase and the routing use in turn
     cursor: Records
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.recovery import trial
-from examples.gossip import Gossip
+from examples.gossip import Gossip, GossipHost
 from teamwire.agents import Observation
 from teamwire.coordinator import RunError, post, ray_placement, run, shelves, start
 from teamwire.teamsim import TeamSim
@@ -118,6 +118,27 @@ def test_busy_actors_run_stretches_of_steps_on_one_tick():
 
 def test_a_stretch_goes_on_when_the_agents_fall_silent():
     assert_same_as_inline(toys.with_host(toys.Pausing), 3, steps=120)
+
+
+def test_a_stretch_ends_when_one_actor_turns_slow():
+    class Slowing(GossipHost):
+        def step(self, step, inbox):
+            time.sleep(0.2 * (step >= 5 and self.ids[0] == 0))
+            return super().step(step, inbox)
+
+    seen = []
+    result = run(
+        toys.with_host(Slowing), None, lambda step, _: seen.append(step), actors=3, steps=25
+    )
+    assert any(5 < step < 25 for step in seen)
+    assert result.digest == run(Gossip, backend="inline", steps=25).digest
+
+
+def test_the_steps_before_an_error_in_a_stretch_are_kept():
+    with start(toys.acting_at(40, lambda: 1 / 0), actors=2) as mission:
+        with pytest.raises(RunError, match="Step 40 failed"):
+            mission.advance()
+        assert (mission.step, mission.result().wire.restarts) == (40, 0)
 
 
 def test_a_watcher_that_meets_a_dead_actor_changes_nothing():

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
+from examples.gossip import Gossip
 from teamwire.agents import ObservationConfig, observe
-from teamwire.coordinator import InputError
+from teamwire.coordinator import InputError, RunError, run
 from teamwire.teamsim import simulate, start
 from teamwire.workbench import sweep
 
@@ -50,3 +51,26 @@ def test_a_row_read_by_pandas_runs_again_and_its_folder_takes_no_other_file(tmp_
     )
     with pytest.raises(InputError, match="inside"):
         simulate(trace=tmp_path / "t.parquet", **SMALL)
+
+
+def test_a_world_is_asked_in_every_step_however_it_got_its_send():
+    asked = []
+
+    class Talking(Gossip):
+        def world(self):
+            world = super().world()
+            world.send = lambda step: asked.append(step) or {}
+            return world
+
+    run(Talking, backend="inline", steps=9)
+    assert asked == list(range(9))
+
+
+@pytest.mark.parametrize("firsts", [[3, 5], [0, 0], [0, 10**6]])
+def test_groups_that_do_not_cover_the_agents_are_refused(firsts):
+    class Grouped(Gossip):
+        def groups(self):
+            return firsts
+
+    with pytest.raises(RunError, match="ascending order, from 0"):
+        run(Grouped, backend="inline", actors=2)
