@@ -90,7 +90,7 @@ def _copy_into(_: Any, target: Any, source: Any, count: Any) -> Any:
     return numba.void(target, source, numba.intp), emit
 
 
-# memcpy(target, source, count) for contiguous arrays in a kernel: twice as fast as a short loop.
+# memcpy(target, source, count) for contiguous arrays in a kernel: faster than a short loop.
 copy_into: Any = _copy_into
 
 

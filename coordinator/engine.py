@@ -72,8 +72,7 @@ class Engine:
         """Advance the world by the step, and by any up to `until` in which no agent can act."""
         step, reports, trace = self.step, [], []
         for index, (returned, report, chunks) in replies.items():
-            if returned:
-                self._returned.put(step, index, returned)
+            self._returned.put(step, index, returned)
             if report is not None:
                 reports.append(report)
             trace += chunks

@@ -1,6 +1,7 @@
 """The traffic ledger: what agents said to one another. It holds integers, so parts add up."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,9 +104,7 @@ def combined(ledgers: Sequence[Ledger]) -> Ledger:
     """The totals of ledgers, each of which covers other senders."""
 
     def total(arrays: Sequence[np.ndarray], word: Any = np.int64) -> np.ndarray:
-        return sum((array.view(word) for array in arrays[1:]), arrays[0].view(word)).view(
-            arrays[0].dtype
-        )
+        return reduce(np.add, (array.view(word) for array in arrays)).view(arrays[0].dtype)
 
     kinds, senders, pairs, shifts, digests = zip(*ledgers, strict=True)
     return Ledger(total(kinds), total(senders), total(pairs), shifts[0], total(digests, np.uint64))

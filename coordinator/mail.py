@@ -73,8 +73,8 @@ class Sorter:
 
     def __init__(self, simulation: Simulation[Any], addresses: range) -> None:
         to_world = addresses.start == simulation.agents
-        channels = [c for c in simulation.channels if c.to_world == to_world]
-        self._empty = {channel.name: np.zeros(0, channel.record) for channel in channels}
+        self._channels = {c.name: c for c in simulation.channels if c.to_world == to_world}
+        self._empty = {name: np.zeros(0, c.record) for name, c in self._channels.items()}
         # The world reads for every agent whose body it moves.
         receivers = range(simulation.agents + 1) if to_world else addresses
         starts = np.empty(len(simulation.seeds) * len(receivers) + 2, np.uint32)
@@ -88,7 +88,7 @@ class Sorter:
             for name, words in part.items():
                 by_channel.setdefault(name, []).append(words)
         for name, parts in by_channel.items():
-            inbox[name] = np.frombuffer(self._sorted(parts), inbox[name].dtype)
+            inbox[name] = as_records(self._sorted(parts), self._channels[name])
         return inbox
 
     def _sorted(self, parts: list[np.ndarray]) -> np.ndarray:
