@@ -202,6 +202,18 @@ class Simulation(Generic[ConfigT], ABC):
         """How many seeds one world and its hosts can advance together."""
         return 1
 
+    def names(self) -> Sequence[str] | None:
+        """What the user's own files call each agent, if that is not its number."""
+        return None
+
+    def revisions(self, config: ConfigT) -> dict[str, str]:
+        """Rules that have changed within this `version` and bear on a run under `config`.
+
+        Each has a lasting name, and a clause that says what it is now. Stored runs list the names
+        that they ran under, so that they are never continued under other rules.
+        """
+        return {}
+
     def check(self, config: ConfigT) -> None:
         """Refuse a configuration, first or changed, that this simulation cannot take."""
         for name in ("outage", "partition"):
