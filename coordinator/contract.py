@@ -206,6 +206,10 @@ class Simulation(Generic[ConfigT], ABC):
         """What the user's own files call each agent, if that is not its number."""
         return None
 
+    def notes(self) -> list[str]:
+        """What was assumed about the user's inputs, a sentence each. Results show them."""
+        return []
+
     def revisions(self, config: ConfigT) -> dict[str, str]:
         """Rules that have changed within this `version` and bear on a run under `config`.
 

@@ -148,7 +148,7 @@ class Mission:
             wire=Fields(self.placement.wire.summary()),
             seconds=Fields(self._seconds | saving),
             real_time=Fields(self._deadlines.summary()) if self.options.step_seconds else None,
-            notes=self._notes,
+            notes=self.simulation.notes() + self._notes,
             simulation=self.simulation,
             world=self.world,
             ledger=ledger,
