@@ -2,13 +2,20 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, RunError
 
 PathLike = str | os.PathLike[str]
 MANIFEST = "_study.json"  # marks a results folder; Parquet readers skip such names
+
+
+class WriteError(OSError, RunError):
+    """The disk refused `filename`, which is the name that the user gave."""
+
+    def __str__(self) -> str:
+        return f"Cannot write {self.filename}: {self.strerror}. Make room, or choose another place."
 
 
 def writable(
@@ -49,10 +56,37 @@ def writable(
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden file to write, which takes the place of `path` only once it is whole."""
-    partial = path.with_name(f".{os.getpid()}-{path.name}")
+    """Yield a hidden file to write, which takes the place of `path` once it is whole on the disk.
+
+    Its name ends in `.partial`, so that no reader's pattern matches it. Name the format yourself.
+    """
+    partial = path.with_name(f".{os.getpid()}-{path.name}.partial")
     try:
-        yield partial
-        partial.replace(path)
+        with naming_errors(path, partial):
+            yield partial
+            _sync(partial, os.O_RDWR)
+            partial.replace(path)
+        with suppress(OSError):  # not every system can sync a folder
+            _sync(path.parent, os.O_RDONLY)
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+@contextmanager
+def naming_errors(path: Path, written_as: Path | None = None) -> Iterator[None]:
+    """Blame `path` for a disk error, unless that names some other file."""
+    try:
+        yield
+    except OSError as error:
+        if not error.errno or error.filename not in (None, str(written_as or path)):
+            raise
+        raise WriteError(error.errno, os.strerror(error.errno), str(path)) from None
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

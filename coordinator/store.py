@@ -30,7 +30,7 @@ from .results_folder import (
 
 PART_ROWS = 10_000
 _LOCK = ".lock"
-_PARTIAL = re.compile(rf"\.\d+-(({FINISHED}|{FAILED})-\d+\.parquet|{MANIFEST})")
+_PARTIAL = re.compile(rf"\.\d+-(({FINISHED}|{FAILED})-\d+\.parquet|{MANIFEST})(\.partial)?")
 
 
 class _Parts:
