@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import io
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -11,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from .csv_layout import split_csv
+from .csv_layout import name_columns, split_csv
 from .errors import InputError, suggest
 from .files import PathLike
 from .spelling import DECIMAL_MARKS, looks_numeric, proven_marks, read_number
 from .spelling import column_key as column_key
+from .text_files import read_text
 
 MAX_CSV_BYTES = 500_000_000
 _PARQUET_MARK = b"PAR1"
@@ -76,7 +76,8 @@ class Table:
         texts = list(map(_as_text, self.cells(name).tolist()))
         if "" in texts:
             raise self._empty_cell(texts.index(""), name)
-        for position in (at for at, text in enumerate(texts) if "\0" in text):
+        if "\0" in "".join(texts):
+            position = next(at for at, text in enumerate(texts) if "\0" in text)
             raise self.fault(position, f"{name} holds a NUL character. Remove it.")
         return texts
 
@@ -89,7 +90,8 @@ class Table:
                 values = cells.astype(np.float64)
         if values is None:
             values = self._spelled_numbers(name)
-        for position in np.flatnonzero(~np.isfinite(values))[:1]:
+        if not (finite := np.isfinite(values)).all():
+            position = int(finite.argmin())
             if not _as_text(cells[position]):
                 raise self._empty_cell(position, name)
             raise self._not_a_number(position, name)
@@ -98,7 +100,8 @@ class Table:
     def whole_numbers(self, name: str) -> np.ndarray:
         """A column of whole numbers, as int64."""
         values = self.numbers(name)
-        for position in np.flatnonzero((values % 1 != 0) | (np.abs(values) > 2**53))[:1]:
+        if (broken := (values % 1 != 0) | (np.abs(values) > 2**53)).any():
+            position = int(broken.argmax())
             raise self.fault(position, f"{name} must be a whole number, not {values[position]:g}.")
         return values.astype(np.int64)
 
@@ -144,21 +147,33 @@ class Table:
         )
 
 
-def read_table(data: Any, expect: Collection[str] = (), unnamed: Sequence[str] = ()) -> Table:
+def read_table(
+    data: Any, expect: Collection[str] = (), unnamed: Sequence[str] = (), named: Sequence[str] = ()
+) -> Table:
     """Read a CSV or Parquet file, or take a mapping of columns, a DataFrame or an Arrow table.
 
     expect: names that the header probably holds, which tell it from the titles above it.
-    unnamed: names for the columns of a file that has no header; without them it is refused.
+    unnamed: the columns of a file that has no header, in order. "-" and further columns are
+        ignored. Without these names, or `named`, such a file is refused.
+    named: the same for any table; they take the place of its header, if it has one.
     """
+    if isinstance(data, str | os.PathLike) and not is_parquet(data):
+        text = read_text(data, "table", MAX_CSV_BYTES)
+        return Table(str(data), *split_csv(str(data), text, expect, unnamed, named))
     if isinstance(data, Table):
         return data
+    source = "the table"
     if isinstance(data, str | os.PathLike):
-        return _read_file(data, expect, unnamed)
+        source, data = str(data), _read_parquet(Path(data))
     if hasattr(data, "column_names"):
-        return _from_arrow("the table", data)
-    if not isinstance(data, Mapping) and not hasattr(data, "columns"):
+        names, columns = data.column_names, [_as_column(cells.to_numpy()) for cells in data.columns]
+    elif isinstance(data, Mapping) or hasattr(data, "columns"):
+        names, columns = list(map(str, data)), [_as_column(data[name]) for name in data]
+    else:
         raise InputError(f"A table is a file or a mapping of columns, not {type(data).__name__}.")
-    return Table("the table", [(str(name), _as_column(data[name])) for name in data])
+    if named:
+        return Table(source, name_columns(source, columns, named))
+    return Table(source, list(zip(names, columns, strict=True)))
 
 
 def _as_column(values: Any) -> np.ndarray:
@@ -168,38 +183,21 @@ def _as_column(values: Any) -> np.ndarray:
     return column if column.dtype.kind in "iufb" else column.astype(object)
 
 
-def _from_arrow(source: str, table: Any) -> Table:
-    columns = zip(table.column_names, table.columns, strict=True)
-    return Table(source, [(name, _as_column(cells.to_numpy())) for name, cells in columns])
+def is_parquet(path: PathLike) -> bool:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False  # a pipe can be read only once, and `read_text` names other faults
+    with open(path, "rb") as stream:
+        return stream.read(len(_PARQUET_MARK)) == _PARQUET_MARK
 
 
-def _read_file(path: PathLike, expect: Collection[str], unnamed: Sequence[str]) -> Table:
-    file, source = Path(path), str(path)
-    try:
-        with file.open("rb") as stream:
-            if stream.peek().startswith(_PARQUET_MARK):
-                return _read_parquet(file)
-            if file.stat().st_size > MAX_CSV_BYTES:
-                raise InputError(f"{source} is over {MAX_CSV_BYTES:,} bytes. Save it as Parquet.")
-            with io.TextIOWrapper(stream, "utf-8-sig") as decoded:
-                text = decoded.read()
-    except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{source} is neither Parquet nor UTF-8 text. Save it as CSV UTF-8."
-        ) from None
-    return Table(source, *split_csv(source, text, expect, unnamed))
-
-
-def _read_parquet(file: Path) -> Table:
+def _read_parquet(file: Path) -> Any:
     from .parquet_files import open_parquet
 
     with open_parquet(file, f"{file} is a damaged Parquet file. Write it again.") as opened:
         table = opened.read()
         table.validate(full=True)
         index = [name for name in table.column_names if name.startswith("__index_level_")]
-        return _from_arrow(str(file), table.drop_columns(index))
+        return table.drop_columns(index)
 
 
 def _as_text(cell: Any) -> str:

@@ -2,34 +2,26 @@
 
 import tomllib
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 from .errors import InputError, suggest
 from .files import PathLike
+from .spelling import column_key
+from .text_files import read_text
 
 MAX_BYTES = 1_000_000
 
 
 def read_toml(path: PathLike, what: str) -> dict[str, Any]:
     """The contents of a file; `what` names its kind in messages, such as "study"."""
-    file = Path(path)
+    text = read_text(path, what, MAX_BYTES)
     try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read the {what} {file}: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{file} is over {MAX_BYTES:,} bytes, which is the limit for a {what}.")
-    try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{file} is not UTF-8 text. Save the {what} as UTF-8.") from None
+        return tomllib.loads(text)
     except RecursionError:
-        raise InputError(f"{file} nests its lists or tables too deeply for a {what}.") from None
+        raise InputError(f"{path} nests its lists or tables too deeply for a {what}.") from None
     except ValueError as error:
         raise InputError(
-            f'{file} is not valid TOML: {error}. Write each key once, as key = 2.5, key = "text" '
+            f'{path} is not valid TOML: {error}. Write each key once, as key = 2.5, key = "text" '
             "or key = [1, 2]."
         ) from None
 
@@ -38,9 +30,9 @@ def spelled(key: Any, known: Collection[str], place: str) -> str:
     """The known name that `key` spells, in any letter case and with hyphens for underscores."""
     if key in known:
         return key
-    plain = str(key).strip().lower().replace("-", "_").replace(" ", "_")
+    plain = column_key(str(key))
     for name in known:
-        if name.lower() == plain:
+        if column_key(name) == plain:
             return name
     raise InputError(f"There is no `{str(key)[:60]}` in {place}. {suggest(plain, known)}")
 

@@ -34,6 +34,12 @@ def read(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", "  "),
         "# " + CLEAN,
+        "# " + CLEAN.replace(",", " "),
+        CLEAN.replace(",", "\t\t"),
+        CLEAN.replace(",", " \t", 3).replace(",", "\t\t", 2).replace(",", " "),
+        '# the gain, by "rule\n% one, two, three\n' + CLEAN.replace("\n2", "\n# a, b, c\n#so\n2"),
+        '{"site": "lab", "channels": [11, 12], "gain": 3}\n' + CLEAN,
+        CLEAN.replace(",", "\t").encode("utf-16"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Runs of June, second try\n\n" + CLEAN,
         "Runs of 2024,,\nExported:,1 June,\n,,\n" + CLEAN,
@@ -69,12 +75,13 @@ def test_files_as_people_save_them_equal_the_clean_one(read, content, expect):
         ("a,b\n1,2\nTotal,2\n", "row 3: this is a total"),
         ("1,2\n3,4\n", "row 1: numbers come before any header"),
         ("1,2\n3,4,5\n6,7,8\n", "row 1: numbers come before any header"),
-        ("a,b\n1,2\n3,4\0\0", "row 3: b holds a NUL"),
+        ("a,b\n1,2\n3,4\0\0", "line 3 holds a NUL"),
         ("a,c\n1,2\n", "has no column 'b'"),
         ("b,B\n1,2\n", "2 columns named 'b'"),
         ("a,b\n", "no rows"),
         ("\n \n", "is empty"),
-        ("a,b\n1,2\n".encode("utf-16"), "Save it as CSV UTF-8"),
+        ("a,b\n1,2\n#N/A,#N/A\n", "row 3: b is '#N/A'"),
+        ("a b\tc\n1\t\t2 3\n4\t\t6\n7 8 9\n", "row 3: it has 2 cells"),
         (b"PAR1 and then nothing", "damaged Parquet"),
     ],
 )
@@ -86,6 +93,23 @@ def test_faults_are_named_with_their_row(read, content, message):
 def test_a_file_without_a_header_takes_the_given_names(read):
     table = read("# edges\n0 1\n1 2\n", unnamed=("a", "b"))
     assert table.whole_numbers("b").tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("header", ["", "% by hand\n", "# frame id z x\n", "frame who z x v\n"])
+def test_the_caller_may_name_the_columns_in_order(read, header):
+    rows = "   7.80e+02   1.0e+00   0.0  -8.45e+00  1.6\r\n\t7.86e+02 2.0e+00\t0.0   9.125  1.7\r\n"
+    table = read(header + rows, named=("step", "target", "-", "x"))
+    assert table.names == ["step", "target", "x"]
+    assert table.whole_numbers("step").tolist() == [780, 786]
+    assert table.numbers("x").tolist() == [-8.45, 9.125]
+    assert read_table({"a": [1], "b": [2]}, named=("-", "x")).numbers("x").tolist() == [2]
+    with pytest.raises(InputError, match="has 5 columns, but 6 are named"):
+        read(header + rows, named="abcdef")
+
+
+def test_a_mark_within_the_data_starts_no_comment(read):
+    table = read('id,note\n#7,"one\n# two"\n#8,three\n')
+    assert (table.text("id"), table.text("note")) == (["#7", "#8"], ["one\n# two", "three"])
 
 
 def test_a_short_first_row_of_numbers_is_no_title(read):

@@ -25,13 +25,15 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "clean").write_bytes(STUDY)
     (tmp_path / "windows").write_bytes(b"\xef\xbb\xbf" + STUDY.replace(b"\n", b"\r\n"))
     assert read_toml(tmp_path / "windows", "study") == read_toml(tmp_path / "clean", "study")
+    (tmp_path / "notepad").write_bytes(STUDY.decode().encode("utf-16"))
+    assert read_toml(tmp_path / "notepad", "study") == read_toml(tmp_path / "clean", "study")
 
 
 @pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"runs = 3\nplanner = hill", "not valid TOML.*line 2"),
-        ("runs = 3".encode("utf-16"), "Save the study as UTF-8"),
+        ("runs = 3".encode("utf-16-le"), "Save the study as UTF-8"),
         (b"#" * (MAX_BYTES + 1), "limit for a study"),
         (b"a = " + b"[" * 5000, "too deeply"),
         (b"a = " + b"9" * 5000, "not valid TOML"),

@@ -1,0 +1,53 @@
+"""The one place that reads users' text: bounded, gzipped or not, in the encodings of Excel."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from .errors import InputError
+from .files import PathLike
+
+_GZIP_MARK = b"\x1f\x8b"
+_CHUNK_BYTES = 1 << 20
+
+
+def read_text(path: PathLike, what: str, limit: int) -> str:
+    """A file's text, with every line ending in "\\n". The arguments are those of `read_bytes`."""
+    from bs4.dammit import UnicodeDammit
+
+    data = read_bytes(path, what, limit)
+    if not data:
+        return ""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{path} is not plain text: line {line} holds a NUL character. "
+            f"Save the {what} as UTF-8 text."
+        )
+    return text
+
+
+def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
+    """A file's bytes, unpacked if it is gzipped, for formats that state their own encoding.
+
+    what: the kind of file, for messages, such as "study".
+    limit: the most bytes that it may have, once unpacked.
+    """
+    chunks, size = [], 0
+    try:
+        with Path(path).open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MARK) else file
+            while size <= limit and (chunk := stream.read(_CHUNK_BYTES)):
+                chunks.append(chunk)
+                size += len(chunk)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is a damaged gzip file. Copy or pack it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.") from None
+    except ValueError:
+        raise InputError(f"Cannot read the {what} {path!r}: no file has such a name.") from None
+    if size > limit:
+        raise InputError(f"{path} is over {limit:,} bytes, which is the limit for a {what}.")
+    return b"".join(chunks)
