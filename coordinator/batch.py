@@ -1,13 +1,13 @@
 """Many seeds of one configuration, run inline through the engine, as flat rows."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
 
 from .config import RunConfig
 from .conformance import check_declarations, checked_results, checked_series
 from .contract import Simulation
-from .errors import InputError
+from .errors import InputError, RunError
 from .ledger import FATES, kind_sizes
 from .mission import Mission
 from .result import digest_of, traffic_of
@@ -17,27 +17,64 @@ _RECORDS = ("digest", "point", "replication", "error")  # the last three are the
 TOTALS = ("messages", "bytes", "broadcast_bytes", "peak_sender_bytes")
 
 
+class _NoSingleSeed:
+    """`config.seed` in a batch of several runs. Any use of it fails, where a number would lie."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TypeError("a batch has no single seed")
+
+    __repr__ = __bool__ = __eq__ = __hash__ = _refuse
+
+
+def is_built_in(simulation: type[Simulation[Any]]) -> bool:
+    return simulation.__module__.startswith("teamwire.")
+
+
 def run_batch(
     simulation: type[Simulation[Any]], config: RunConfig, seeds: Sequence[int]
 ) -> list[dict[str, Any]]:
     """One row for each seed, with the names of `columns`. The seed in `config` is not used."""
-    size = simulation(config).largest_batch()
-    batches = (simulation(config, seeds[at : at + size]) for at in range(0, len(seeds), size))
-    return [row for batch in batches for row in _rows(batch)]
+    size, rows = simulation(config).largest_batch(), []
+    for batch in (seeds[at : at + size] for at in range(0, len(seeds), size)):
+        try:
+            rows += run_together(simulation, config, batch)
+        except Exception:
+            if len(batch) == 1:
+                raise
+            rows += [run_together(simulation, config, [seed])[0] for seed in batch]
+    return rows
+
+
+def run_together(
+    simulation: type[Simulation[Any]],
+    config: RunConfig,
+    seeds: Sequence[int],
+    watchers: Sequence[Callable[[Mission], None]] = (),
+) -> list[dict[str, Any]]:
+    """The rows of one batch. If several seeds fail together, run each alone.
+
+    That is also how a user's simulation that reads `config.seed` gets the seed of its run.
+    """
+    if len(seeds) == 1:
+        return _rows(simulation(config.parse(vars(config) | {"seed": seeds[0]})), watchers)
+    if not is_built_in(simulation):
+        config = config.model_copy(update={"seed": _NoSingleSeed()})
+    batch = simulation(config, seeds)
+    if batch.seeds.tolist() != list(seeds):
+        raise RunError(f"{simulation.__name__}.__init__ does not pass `seeds` on.")
+    return _rows(batch, watchers)
 
 
 def columns(simulation: type[Simulation[Any]], config: RunConfig) -> dict[str, type]:
     """The name and type of each column of a row: inputs, results, traffic, digest."""
-    check_declarations(simulation(config))
+    check_declarations(configured := simulation(config))
     inputs = {name: declared.kind for name, declared in config.parameters().items()}
-    kinds = [
-        _kind_column(kind, unit) for kind in kind_sizes(simulation(config)) for unit in TOTALS[:2]
-    ]
+    kinds = [_kind_column(kind, unit) for kind in kind_sizes(configured) for unit in TOTALS[:2]]
     traffic = dict.fromkeys([*TOTALS, *kinds, *FATES], int)
-    names = Counter([*inputs, *simulation.measures, *traffic, *_RECORDS])
+    names = Counter([*inputs, *configured.measures, *traffic, *_RECORDS])
     for name in [name for name, uses in names.items() if uses > 1]:
         raise InputError(f"A sweep would have two columns {name!r}. Rename that input or measure.")
-    return inputs | dict.fromkeys(simulation.measures, float) | traffic | {"digest": str}
+    return inputs | dict.fromkeys(configured.measures, float) | traffic | {"digest": str}
 
 
 def _kind_column(kind: str, unit: str) -> str:
@@ -45,19 +82,28 @@ def _kind_column(kind: str, unit: str) -> str:
     return f"{unit}_{kind.lower()}"
 
 
-def _rows(batch: Simulation[Any]) -> list[dict[str, Any]]:
+def _rows(
+    batch: Simulation[Any], watchers: Sequence[Callable[[Mission], None]]
+) -> list[dict[str, Any]]:
     with Mission(batch, RunOptions(backend="inline")) as mission:
+        mission.watchers += watchers
         mission.advance()
         ledger, steps = mission.ledger(), mission.step
         series = checked_series(batch, mission.world, 0, steps)
         results = checked_results(batch, mission.world, 0, steps)
     inputs, kinds, rows = batch.config.values(), kind_sizes(batch), []
     for run, seed in enumerate(batch.seeds.tolist()):
-        traffic = traffic_of(batch, ledger, run)
         row = inputs | {"seed": seed} | {name: float(v[run]) for name, v in results.items()}
-        row |= {name: traffic[name] for name in TOTALS}
-        for kind in kinds:
-            for unit in TOTALS[:2]:
-                row[_kind_column(kind, unit)] = traffic["by_kind"].get(kind, {}).get(unit, 0)
-        rows.append(row | traffic["fates"] | {"digest": digest_of(ledger, series, run)})
+        row |= traffic_columns(traffic_of(batch, ledger, run), kinds)
+        rows.append(row | {"digest": digest_of(ledger, series, run)})
     return rows
+
+
+def traffic_columns(traffic: dict[str, Any], kinds: Iterable[str]) -> dict[str, int]:
+    """A run's traffic as a row has it."""
+    by_kind = {
+        _kind_column(kind, unit): traffic["by_kind"].get(kind, {}).get(unit, 0)
+        for kind in kinds
+        for unit in TOTALS[:2]
+    }
+    return {name: traffic[name] for name in TOTALS} | by_kind | traffic["fates"]

@@ -69,6 +69,7 @@ class Manifest(_Versioned):
     points: int
     design: str  # a hash of every point's inputs, and of the files that they name
     columns: dict[str, Column]
+    revisions: list[str] = []  # the names of the revised rules that the runs followed
 
     @pydantic.model_validator(mode="after")
     def _fits_its_study(self) -> "Manifest":

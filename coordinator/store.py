@@ -27,6 +27,7 @@ from .results_folder import (
     in_order,
     open_results,
 )
+from .study_plan import StudyPlan
 
 PART_ROWS = 10_000
 _LOCK = ".lock"
@@ -61,15 +62,15 @@ class _Parts:
 class Store:
     """A folder that this process alone writes to. Get one from `open_store`."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.done = stored_runs(folder, manifest)
-        results = Results(folder, manifest)
+    def __init__(self, folder: Path, plan: StudyPlan) -> None:
+        self.manifest, self.done = stored_runs(folder, plan)
+        results = Results(folder, self.manifest)
         # Failed runs are tried again, and a folder without one good run takes any study.
         stale = results.parts(FAILED) + ([] if self.done.any() else results.parts())
         for file in stale + [file for file in folder.iterdir() if _PARTIAL.fullmatch(file.name)]:
             file.unlink()
         with _durable(folder / MANIFEST) as stream:
-            stream.write(manifest.model_dump_json(indent=1).encode())
+            stream.write(self.manifest.model_dump_json(indent=1).encode())
         self._finished, self._failed = _Parts(results, FINISHED), _Parts(results, FAILED)
         if not self.done.any():
             self._finished.add([])  # readers see the columns from the start
@@ -83,7 +84,7 @@ class Store:
 
 
 @contextmanager
-def open_store(folder: Path, manifest: Manifest) -> Iterator[Store]:
+def open_store(folder: Path, plan: StudyPlan) -> Iterator[Store]:
     """Create or resume a folder, and keep other writers out of it."""
     _holds_a_study(folder)  # a folder that is not ours gets no lock file
     try:
@@ -96,22 +97,19 @@ def open_store(folder: Path, manifest: Manifest) -> Iterator[Store]:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Change `out`.") from None
     with held:
-        yield Store(folder, manifest)
+        yield Store(folder, plan)
 
 
-def stored_runs(folder: Path, manifest: Manifest) -> np.ndarray:
-    """Whether the folder has each (point, replication). Another study's folder is refused."""
+def stored_runs(folder: Path, plan: StudyPlan) -> tuple[Manifest, np.ndarray]:
+    """The manifest to go on under, and whether the folder has each (point, replication)."""
+    manifest = plan.manifest
     done = np.zeros((manifest.points, manifest.study.runs), np.bool_)
     if not _holds_a_study(folder):
-        return done
+        return manifest, done
     results = open_results(folder)
-    difference = _difference(results.manifest, manifest)
-    for chunk in results.chunks(ORDER):
-        if len(chunk) and difference:
-            raise InputError(
-                f"{folder} holds a different study: {difference}. Choose another `out`, or "
-                "delete that folder."
-            )
+    for number, chunk in enumerate(filter(len, results.chunks(ORDER))):
+        if number == 0:
+            manifest = plan.continuing(results)
         points, replications = (np.array(chunk[name].to_pylist(), np.int64) for name in ORDER)
         if (replications >= manifest.study.runs).any():
             raise InputError(
@@ -119,7 +117,7 @@ def stored_runs(folder: Path, manifest: Manifest) -> np.ndarray:
                 "least as many, or choose another `out`."
             )
         done[points, replications] = True
-    return done
+    return manifest, done
 
 
 def _holds_a_study(folder: Path) -> bool:
@@ -130,21 +128,6 @@ def _holds_a_study(folder: Path) -> bool:
     if folder.is_dir() and any(not file.name.startswith(".") for file in folder.iterdir()):
         raise InputError(f"{folder} holds other files. Give `out` a new or empty folder.")
     return False
-
-
-def _difference(stored: Manifest, wanted: Manifest) -> str:
-    """Why the rows of one study cannot join those of the other; empty if they can."""
-    before, now = stored.study, wanted.study
-    if (before.simulation, before.seed) != (now.simulation, now.seed):
-        return f"its simulation is {before.simulation} and its seed is {before.seed}"
-    if stored.simulation_version != wanted.simulation_version:
-        return f"Teamwire {stored.teamwire} ran another version of the simulation"
-    if stored.design == wanted.design and stored.arrow_schema.equals(wanted.arrow_schema):
-        return ""
-    for section in ("grid", "sample", "fixed"):
-        if getattr(before, section) != getattr(now, section):
-            return f"its [{section}] is not the same"
-    return "a file that the study names has changed, or the simulation's inputs or results have"
 
 
 @contextmanager

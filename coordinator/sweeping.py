@@ -1,6 +1,5 @@
 """Runs a design into a results folder, or finishes one that was interrupted."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -9,20 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import batch
 from .design import Design
-from .errors import InputError, RunError
+from .errors import RunError
 from .ray_session import Where
-from .results_folder import FORMAT, ORDER, Column, Manifest, StoredStudy
 from .store import Store, open_store, stored_runs
+from .study_plan import StudyPlan
 from .sweep_tasks import Backlog, Outcome, after_kill, run_shares
 from .tasks import open_tasks
-from .version import VERSION
 
 Progress = Callable[..., None]  # called with the runs done, and the runs to do
 UNSAVED_SECONDS = 2.0  # rows go to disk once the oldest work that they hold began this long ago
 _UNSAVED_ROWS = 4000  # or once there are this many, which keeps memory flat
-_KINDS: dict[type, Any] = {int: "int", float: "float", bool: "bool"}
 
 
 class SweepSummary(NamedTuple):
@@ -40,8 +36,8 @@ class SweepSummary(NamedTuple):
 
 def preview_sweep(design: Design, folder: Path | None) -> SweepSummary:
     """Check every point, and the folder if there is one, without running or writing anything."""
-    manifest = describe(design)
-    stored = int(stored_runs(folder, manifest).sum()) if folder else 0
+    plan = StudyPlan(design)
+    stored = int(stored_runs(folder, plan)[1].sum()) if folder else 0
     return SweepSummary(folder, design.points, design.points * design.runs, stored)
 
 
@@ -50,11 +46,10 @@ def run_sweep(
 ) -> SweepSummary:
     """Do the runs that the folder lacks. One that fails becomes a row with its cause."""
     began = time.perf_counter()
-    manifest = describe(design)
     ran, failed, first_error = 0, 0, None
-    with open_store(folder, manifest) as store:
+    with open_store(folder, StudyPlan(design)) as store:
         runs, stored = store.done.size, int(store.done.sum())
-        unsaved = _Unsaved(store, manifest)
+        unsaved = _Unsaved(store)
         try:
             for outcome in _outcomes(design, store.done, where) if stored < runs else ():
                 unsaved.add(outcome)
@@ -72,12 +67,13 @@ def run_sweep(
 class _Unsaved:
     """Rows on their way to the disk."""
 
-    def __init__(self, store: Store, manifest: Manifest) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self._rows: list[dict[str, Any]] = []
         self._oldest = math.inf
         # Some points of a study never send a kind of message that others do.
-        self._silence = {name: 0 for name, c in manifest.columns.items() if c.role == "traffic"}
+        columns = store.manifest.columns
+        self._silence = {name: 0 for name, c in columns.items() if c.role == "traffic"}
 
     def add(self, outcome: Outcome) -> None:
         self._rows += [row if "error" in row else self._silence | row for row in outcome.rows]
@@ -103,41 +99,3 @@ def _outcomes(design: Design, done: np.ndarray, where: Where) -> Iterator[Outcom
         raise RunError(
             f"{error} The finished runs are stored; repeat the command to go on from there."
         ) from None
-
-
-def describe(design: Design) -> Manifest:
-    """Validate every point, and say what the study's rows will be."""
-    study = StoredStudy(**design.described())
-    identity = hashlib.sha256(design.source.fingerprint.encode() if design.source else b"")
-    types: dict[str, type] = {}
-    for config in design.configs():
-        identity.update(repr((config.values(), config.fingerprint())).encode())
-        types |= batch.columns(design.simulation, config)
-    records = dict.fromkeys(ORDER, int) | {"error": str}
-    for name in records.keys() & types.keys():
-        raise InputError(f"A sweep needs the column `{name}`. Rename it in the simulation.")
-    return Manifest(
-        format=FORMAT,
-        teamwire=VERSION,
-        simulation_version=design.simulation.version,
-        study=study,
-        points=design.points,
-        design=identity.hexdigest(),
-        columns={name: _column(design, name, kind) for name, kind in (types | records).items()},
-    )
-
-
-def _column(design: Design, name: str, python_type: type) -> Column:
-    kind = _KINDS.get(python_type, "str")
-    if name in design.simulation.measures:
-        return Column(role="measure", kind=kind, **design.simulation.measures[name]._asdict())
-    if name in (*ORDER, "seed") or (name not in design.inputs and kind == "str"):
-        return Column(role="record", kind=kind, label=name)
-    if name not in design.inputs:
-        return Column(role="traffic", kind=kind, label=name, low=0)
-    declared = design.inputs[name]._asdict()
-    facts = ("unit", "low", "high", "choices", "decimals", "changes")
-    default = declared["default"] if declared["kind"] is not object else None
-    return Column(
-        role="input", kind=kind, label=name, default=default, **{f: declared[f] for f in facts}
-    )

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator import plugins, running
-from ..coordinator.batch import run_batch
+from ..coordinator.batch import run_batch, traffic_columns
 from ..coordinator.conformance import check_declarations
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError, RunError
+from ..coordinator.ledger import kind_sizes
 from ..coordinator.ray_session import Where
 from .simulations import find_simulation
 
@@ -90,6 +91,7 @@ class _Trial:
             "One seed, one result": self._repeats,
             "No hidden state": self._survives_rebuilding,
             "Any placement": self._ignores_placement,
+            "Sweeps": self._matches_its_row,
         }
         if self._where.backend == "ray":
             checks["Separate processes"] = self._runs_on_actors
@@ -113,11 +115,12 @@ class _Trial:
         for variation in ({}, _BAD_LINKS, {"loss": 100}, *self._awkward):
             result = self._run(**variation)
             series = result.world.series(0, result.steps)
-            for name, (_, _, low, high, _) in self._simulation.measures.items():
+            for name, (_, _, low, high, _) in result.simulation.measures.items():
                 low, high = -np.inf if low is None else low, np.inf if high is None else high
                 values = series[name][0]
                 inside = (values >= low) & (values <= high)
-                for step in np.flatnonzero(~inside)[:1]:
+                if not inside.all():
+                    step = inside.argmin()
                     return f"{name} is {values[step]} at step {step}, outside {low} to {high}."
         return None
 
@@ -150,9 +153,19 @@ class _Trial:
                     "only its own state and its own mail, and the world may not add up "
                     "fractions host by host."
                 )
-        seeds = [self._config.seed + 1, self._config.seed]
-        if run_batch(self._simulation, self._config, seeds)[1]["digest"] != self._expected:
-            return "The result changed beside another seed in a sweep. Keep each run's state apart."
+        return None
+
+    def _matches_its_row(self) -> str | None:
+        seeds = [self._config.seed ^ 1, self._config.seed ^ 2]  # neither is the one in the inputs
+        for seed, row in zip(seeds, run_batch(self._simulation, self._config, seeds), strict=True):
+            run = self._run(seed=seed)
+            single = run.config | run.results | {"digest": run.digest}
+            single |= traffic_columns(run.traffic, kind_sizes(run.simulation))
+            if differing := [name for name, value in single.items() if row.get(name) != value]:
+                return (
+                    f"With seed {seed}, a sweep's row differs from the single run in "
+                    f"{', '.join(differing)}. Keep each run of a batch apart, with its own seed."
+                )
         return None
 
     def _runs_on_actors(self) -> str | None:
