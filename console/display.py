@@ -66,6 +66,12 @@ def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]
     out.print()
 
 
+def print_senders(senders: Sequence[dict[str, Any]]) -> None:
+    columns = senders[0] if senders else ("sender", "messages", "bytes")
+    rows = [list(sender.values()) for sender in senders]
+    print_table("Top senders", [column.title() for column in columns], rows)
+
+
 @contextmanager
 def progress_bar(label: str, unit: str) -> Iterator[Callable[..., None]]:
     """Yield `update(done, total, detail="")`. A terminal shows the rate and the time left."""

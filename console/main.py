@@ -3,11 +3,12 @@
 import atexit
 import gc
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import cyclopts
 
 from ..coordinator.errors import InputError, RunError, suggest
+from ..coordinator.signals import Termination
 from ..coordinator.version import VERSION
 from .display import only_json
 from .usage import explain_misuse, with_flags
@@ -83,7 +84,8 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"teamwire: {message}", file=sys.stderr)
+    with suppress(OSError):  # after SIGHUP there may be no terminal
+        print(f"teamwire: {message}", file=sys.stderr)
     return status
 
 
@@ -92,4 +94,6 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # pyright: ignore[reportAttributeAccessIssue]
-    sys.exit(run(sys.argv[1:]))
+    termination = Termination()
+    status = run(sys.argv[1:])
+    sys.exit(128 + termination.received if status and termination.received else status)

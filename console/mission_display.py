@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from ..coordinator.result import Result
+from ..coordinator.result import OutputError, Result
 from ..workbench import missions
-from .display import cell, note, print_json, print_table, progress_bar
+from .display import cell, note, print_json, print_senders, print_table, progress_bar
 from .options import JsonFlag
 
 if TYPE_CHECKING:
@@ -53,16 +53,20 @@ def run_and_show(
     **options: Any,
 ) -> None:
     """Its keywords are the options that `observe`, `team` and `run` share."""
-    with progress_bar("Mission", "steps") as progress:
-        result = missions.run(
-            simulation,
-            scenario=scenario,
-            change=change,
-            model=model,
-            plot=plot,
-            progress=progress,
-            **options,
-        )
+    try:
+        with progress_bar("Mission", "steps") as progress:
+            result = missions.run(
+                simulation,
+                scenario=scenario,
+                change=change,
+                model=model,
+                plot=plot,
+                progress=progress,
+                **options,
+            )
+    except OutputError as error:
+        _show_result(error.result, json)
+        raise
     _show_result(result, json)
     if plot:
         note(f"Saved the picture in {plot}.")
@@ -87,6 +91,8 @@ def _show_result(result: Result, json: bool) -> None:
         [(name, value, measures[name].unit) for name, value in result.results.items()],
     )
     print_table("Traffic: what agents said", ["", "Messages", "Bytes"], _traffic_rows(result))
+    if result.simulation.names():
+        print_senders(result.traffic.top_senders)
     print_table("Wire: what crossed a process boundary", ["", ""], _wire_rows(result))
     seconds = result.seconds
     print(f"Digest {result.digest}. Start-up {seconds.startup:.2f} s, run {seconds.run:.2f} s.")

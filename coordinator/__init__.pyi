@@ -13,6 +13,7 @@ from .recorder import save_recording as save_recording
 from .recording import Event as Event
 from .recording import Recording as Recording
 from .recording import open_recording as open_recording
+from .result import OutputError as OutputError
 from .result import Result as Result
 from .results_folder import Results as Results
 from .results_folder import open_results as open_results

@@ -55,6 +55,27 @@ def writable(
 
 
 @contextmanager
+def claiming(path: Path, option: str) -> Iterator[None]:
+    """Keep every other command, and every other mission, from writing `path` meanwhile."""
+    import filelock
+
+    file = path.with_name(f".{path.name}.lock")
+    lock = filelock.FileLock(file, timeout=0, thread_local=False)
+    with naming_errors(path, file), file.open("ab") as opened, suppress(filelock.Timeout):
+        lock.acquire()
+        if not os.fstat(opened.fileno()).st_nlink:  # its last holder has just deleted it
+            lock.release()
+    if not lock.is_locked:
+        raise InputError(f"Another mission is writing {path}. Wait for it, or change `{option}`.")
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            file.unlink()
+        lock.release()
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden file to write, which takes the place of `path` once it is whole on the disk.
 

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from .errors import InputError, RunError
+from .signals import keeping_handlers
 from .version import VERSION
 
 ANSWER_SECONDS = 3
@@ -63,7 +64,8 @@ def join(address: str) -> None:
     _check_has_token(address)
     try:
         _check_is_member(address)
-        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+        with keeping_handlers():  # Ray would take SIGTERM for itself
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except InputError:
         raise
     except AuthenticationError:

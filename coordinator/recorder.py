@@ -1,6 +1,7 @@
 """Writes recordings: as a stream while a mission runs, or whole from a live one."""
 
 import bisect
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from .changes import Changes
 from .contract import Measure, Simulation
 from .errors import InputError
-from .files import PathLike, replacing, writable
+from .files import PathLike, claiming, naming_errors, replacing, writable
 from .ledger import kind_sizes
 from .mission import Mission
 from .parameters import Loaded
@@ -72,12 +73,13 @@ class Recorder:
     def write(self) -> None:
         """Write all up to the mission's step, where a crash of this process cannot take it."""
         step = self._mission.step
-        while self._written + _PART_STEPS < step:
-            self._write_part(self._written + _PART_STEPS, {})
-        if self._pending or self._written < step:
-            self._write_part(step, self._pending)
-        self._pending = {}
-        self.stream.flush()
+        with naming_errors(Path(self.stream.name)):
+            while self._written + _PART_STEPS < step:
+                self._write_part(self._written + _PART_STEPS, {})
+            if self._pending or self._written < step:
+                self._write_part(step, self._pending)
+            self._pending = {}
+            self.stream.flush()
 
     def finish(self, result: dict[str, Any]) -> None:
         self._mark_due = self._mission.step
@@ -114,19 +116,20 @@ class RecordedMission(Mission):
         file = recording_path(options.record or "")
         if options.trace and Path(options.trace).resolve() == file.resolve():
             raise InputError("`record` and `trace` name the same file. Give each its own.")
-        super().__init__(simulation, options, changes, lateness)
-        self._file = ExitStack()
-        try:
+        with ExitStack() as self._file, ExitStack() as on_failure:
+            self._file.enter_context(claiming(file, "record"))
+            super().__init__(simulation, options, changes, lateness)
+            on_failure.callback(super().close)
             # An earlier recording gives way only to one that can already be played.
             with replacing(file) as partial, partial.open("wb") as stream:
                 recorder = Recorder(self, stream)
                 if self.step:
                     _carry_over(file, recorder, self.step)
                 recorder.look()
-            recorder.stream = self._file.enter_context(file.open("ab"))
-        except BaseException:
-            self.close()
-            raise
+            recorder.stream = file.open("ab")
+            self._file.callback(_close, recorder.stream)
+            on_failure.pop_all()
+            self._file = self._file.pop_all()
         self._recorder = self.follower = recorder
         self.watchers.append(lambda _: recorder.write())
 
@@ -154,7 +157,7 @@ def save_recording(mission: Mission, path: PathLike, events: Iterable[Event] = (
     file, result = recording_path(path), mission.result()
     if mission.options.record and Path(mission.options.record).resolve() == file.resolve():
         raise InputError(f"This mission is being recorded in {file} already. Name another file.")
-    with replacing(file) as partial, partial.open("wb") as stream:
+    with claiming(file, "record"), replacing(file) as partial, partial.open("wb") as stream:
         if not (_scene_of(mission) and _record_again(mission, stream, events, result)):
             stream.seek(0)
             stream.truncate()
@@ -178,6 +181,12 @@ def mark_of(mission: Mission) -> Mark:
     messages = {kind: count for kind, count in counts if count}
     sent = {kind: count * sizes[kind] for kind, count in messages.items()}
     return Mark(mission.step, int(ledger.digests[0]), messages, sent)
+
+
+def _close(stream: BinaryIO) -> None:
+    with naming_errors(Path(stream.name)), stream:
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def _record_again(mission: Mission, stream: BinaryIO, events: Iterable[Event], result: Any) -> bool:

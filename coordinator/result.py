@@ -2,12 +2,15 @@
 
 import functools
 import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .contract import Simulation, World
+from .errors import InputError, RunError
 from .ledger import FATES, Ledger, kind_sizes
 
 if TYPE_CHECKING:
@@ -56,7 +59,9 @@ class Result:
 
         accounts = self.ledger.senders[0]
         totals = {name: accounts[name] for name in ("messages", "bytes", "peak")}
-        return pyarrow.table({"sender": np.arange(len(accounts))} | totals)
+        names = self.simulation.names()
+        named = {"name": [*names, None]} if names else {}
+        return pyarrow.table({"sender": np.arange(len(accounts))} | named | totals)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -65,11 +70,37 @@ class Result:
         return {name: getattr(self, name) for name in names}
 
 
+class OutputError(RunError):
+    """The work was finished, but a file that goes with it was not. `result` is what it gave."""
+
+    result: Any
+
+
+@contextmanager
+def keeping(result: Any, file: object) -> Iterator[None]:
+    """Whatever goes wrong while `file` is made, the caller still gets `result`."""
+    try:
+        yield
+    except Exception as cause:
+        explained = isinstance(cause, InputError | RunError)
+        error = OutputError(str(cause) if explained else f"Cannot make {file}: {cause!r}.")
+        error.result = result
+        error.add_note("The finished result is this error's `result`.")
+        raise error from cause
+
+
 def digest_of(ledger: Ledger, series: dict[str, np.ndarray], run: int) -> str:
     digest = hashlib.sha256(int(ledger.digests[run]).to_bytes(8, "little"))
     for values in series.values():
         digest.update(values[run].astype("<f8").tobytes())
     return digest.hexdigest()[:32]
+
+
+def sender_entry(sender: int, names: Sequence[str] | None) -> dict[str, Any]:
+    """A sender's number and, if the agents have names, its name. The world has none."""
+    if not names:
+        return {"sender": sender}
+    return {"sender": sender, "name": names[sender] if sender < len(names) else None}
 
 
 def traffic_of(simulation: Simulation[Any], ledger: Ledger, run: int) -> dict[str, Any]:
@@ -84,6 +115,7 @@ def traffic_of(simulation: Simulation[Any], ledger: Ledger, run: int) -> dict[st
     }
     total = sum(entry["bytes"] for entry in by_kind.values())
     busiest = np.argsort(-senders["bytes"], kind="stable")[:TOP_SENDERS].tolist()
+    names = simulation.names()
     return {
         "messages": sum(counts),
         "bytes": total,
@@ -92,7 +124,8 @@ def traffic_of(simulation: Simulation[Any], ledger: Ledger, run: int) -> dict[st
         "fates": dict(zip(FATES, kinds["fates"].sum(axis=0).tolist(), strict=True)),
         "peak_sender_bytes": int(senders["peak"].max()),
         "top_senders": [
-            {"sender": sender, "messages": int(account["messages"]), "bytes": int(account["bytes"])}
+            sender_entry(sender, names)
+            | {name: int(account[name]) for name in ("messages", "bytes")}
             for sender, account in zip(busiest, senders[busiest], strict=True)
             if account["messages"]
         ],

@@ -7,7 +7,7 @@ from .changes import Changes
 from .contract import Simulation
 from .errors import InputError
 from .mission import Mission
-from .result import Result
+from .result import Result, keeping
 from .run_options import parse_options
 
 _WORKBENCH_OPTIONS = {"plot", "scenario", "model", "change"}
@@ -46,7 +46,14 @@ def run(
     with start(simulation, changes, **options) as mission:
         report_progress(mission, progress)
         mission.advance()
-        return mission.result()
+        return close_with(mission, mission.result())
+
+
+def close_with(mission: Mission, result: Result) -> Result:
+    """Finish a mission's files. If one fails, the OutputError carries `result`."""
+    with keeping(result, "the mission's files"):
+        mission.close()
+    return result
 
 
 def report_progress(mission: Mission, progress: Progress | None) -> None:

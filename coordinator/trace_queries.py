@@ -15,12 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pydantic
 
-from .config import agent_spans
 from .errors import InputError, suggest
 from .files import PathLike
 from .ledger import FATES
+from .naming import named_spans
 from .parameters import Options, parameter
 from .parquet_files import open_parquet
+from .result import sender_entry
 from .tracing import FORMAT_VERSION, METADATA_KEY
 
 Row = dict[str, Any]
@@ -39,7 +40,7 @@ _asks = partial(parameter, group="Query")
 class TraceQuery(Options):
     model_config = pydantic.ConfigDict(coerce_numbers_to_str=True)
 
-    agent: str = _asks("", "Only messages from or to these agents, such as 0-9,15.")
+    agent: str = _asks("", "Only messages from or to these agents, such as 0-9,15, or by name.")
     kind: str = _asks("", "Only these kinds, such as ROLE,ACCEPT.")
     step: str = _asks("", "Only messages sent in these steps, such as 100-120.")
     fate: str = _asks("", f"Only these fates: {', '.join(FATES)}.")
@@ -78,17 +79,18 @@ def trace(file: PathLike, **options: Any) -> TraceAnswer:
 
 
 def _ask(file: pq.ParquetFile, about: Row, query: TraceQuery) -> TraceAnswer:
-    wanted = _filter(query, about["kinds"])
+    names = about.get("names")
+    wanted = _filter(query, about["kinds"], names)
     if query.follow:
         if wanted is not None:
             raise InputError("`follow` shows every hop of a token, so it takes no filter. Drop it.")
         hops = _follow(file, about["tokens"], query.follow)
-        return _answer([pa.Table.from_pylist(hops)], hops, query.top)
-    by = [name for key, names in _FILTER_COLUMNS.items() if getattr(query, key) for name in names]
+        return _answer([pa.Table.from_pylist(hops)], hops, query.top, names)
+    by = [name for key, used in _FILTER_COLUMNS.items() if getattr(query, key) for name in used]
     groups = list(_groups_with(file, wanted, by))
     first = list(itertools.islice(_rows(file, groups, wanted), query.limit))
     totalled = list({*by, *_TOTALLED_BY, "bytes"})
-    return _answer(_scan(file, groups, wanted, totalled), first, query.top)
+    return _answer(_scan(file, groups, wanted, totalled), first, query.top, names)
 
 
 def _scan(
@@ -124,12 +126,13 @@ def _rows(
             yield from few.to_pylist()
 
 
-def _filter(query: TraceQuery, kinds: list[str]) -> pc.Expression | None:
+def _filter(query: TraceQuery, kinds: list[str], names: list[str] | None) -> pc.Expression | None:
     conditions = []
-    if agents := query.agent:
-        conditions.append(_within("sender", "agent", agents) | _within("receiver", "agent", agents))
-    if steps := query.step:
-        conditions.append(_within("step", "step", steps))
+    if query.agent.strip():
+        agents = named_spans(query.agent, names, "agent")
+        conditions.append(_within("sender", agents) | _within("receiver", agents))
+    if query.step.strip():
+        conditions.append(_within("step", named_spans(query.step, None, "step")))
     for column, text, known in (("kind", query.kind, kinds), ("fate", query.fate, FATES)):
         if text:
             spelling = {name.lower(): name for name in known}
@@ -142,17 +145,15 @@ def _filter(query: TraceQuery, kinds: list[str]) -> pc.Expression | None:
     return reduce(operator.and_, conditions) if conditions else None
 
 
-def _within(column: str, option: str, text: str) -> pc.Expression:
-    try:
-        spans = [
-            (pc.field(column) >= s.start) & (pc.field(column) < s.stop) for s in agent_spans(text)
-        ]
-        return reduce(operator.or_, spans)
-    except (ValueError, TypeError):
-        raise InputError(f"`{option}` must list numbers, such as 0-9,15, not {text!r}.") from None
+def _within(column: str, spans: list[range]) -> pc.Expression:
+    field, singles = pc.field(column), [span.start for span in spans if len(span) == 1]
+    longer = [(field >= span.start) & (field < span.stop) for span in spans if len(span) > 1]
+    return reduce(operator.or_, longer, field.isin(pa.array(singles, pa.int32())))
 
 
-def _answer(matching: Iterable[pa.Table], rows: list[Row], top: int) -> TraceAnswer:
+def _answer(
+    matching: Iterable[pa.Table], rows: list[Row], top: int, names: list[str] | None
+) -> TraceAnswer:
     totals: dict[str, dict[Any, Row]] = {
         key: defaultdict(lambda: {"messages": 0, "bytes": 0}) for key in _TOTALLED_BY
     }
@@ -169,7 +170,7 @@ def _answer(matching: Iterable[pa.Table], rows: list[Row], top: int) -> TraceAns
         bytes=sum(kind["bytes"] for kind in totals["kind"].values()),
         by_kind=dict(sorted(totals["kind"].items())),
         by_fate=dict(sorted(totals["fate"].items())),
-        top_senders=[{"sender": sender} | sums for sender, sums in busiest[:top]],
+        top_senders=[sender_entry(sender, names) | sums for sender, sums in busiest[:top]],
         rows=[
             {"id": ":".join(map(str, _id(row)))} | {k: v for k, v in row.items() if v is not None}
             for row in rows

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .contract import Channel, Simulation
-from .files import replacing, writable
+from .files import writable
 from .ledger import FATES, kind_sizes
-from .mail import as_records
+from .mail import DST, SENT, SEQ, SRC, as_records
 from .post import TraceChunk
+from .signals import uninterrupted
+from .trace_file import TraceFile
 from .version import VERSION
 
 FORMAT_VERSION = 1
@@ -31,6 +32,7 @@ COLUMNS: dict[str, Any] = {
     "fate": pa.string(),
     "fate_step": pa.int32(),
 }
+NAME_COLUMNS = {"sender_name": SRC, "receiver_name": DST}  # if the user's files name the agents
 _ORDER = [(name, "ascending") for name in ("fate_step", "step", "sender", "seq", "attempt", "kind")]
 
 
@@ -40,29 +42,27 @@ class TraceWriter:
     def __init__(self, path: str, simulation: Simulation[Any]) -> None:
         self._path, self._simulation = writable(path, "trace", replaces=_is_trace), simulation
         self._kinds, self._fates = pa.array(list(kind_sizes(simulation))), pa.array(FATES)
-        self._columns = _payload_columns(simulation)
+        self._names = simulation.names()
+        self._name_of = pa.array([*(self._names or ()), None], pa.string())  # the world has none
+        self._own = COLUMNS | dict.fromkeys(NAME_COLUMNS if self._names else (), pa.string())
+        self._columns = _payload_columns(simulation, list(self._own))
         self._chunks: list[TraceChunk] = []
         self._buffered = 0
 
     def __enter__(self) -> Self:
-        with ExitStack() as self._open:
-            partial = self._open.enter_context(replacing(self._path))
-            self._writer = pq.ParquetWriter(
-                partial, self._schema(), compression="zstd", write_page_checksum=True
-            )
-            self._open.callback(self._writer.close)
-            self._open = self._open.pop_all()
+        self._file = TraceFile(self._path, self._schema())
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._open:
+        with uninterrupted(), self._file:
             self._flush()
 
     def write(self, chunks: list[TraceChunk]) -> None:
         self._chunks += chunks
         self._buffered += sum(events.nbytes + words.nbytes for events, words in chunks)
         if self._buffered >= FLUSH_BYTES:
-            self._flush()
+            with uninterrupted():
+                self._flush()
 
     def _flush(self) -> None:
         chunks, self._chunks, self._buffered = self._chunks, [], 0
@@ -72,31 +72,34 @@ class TraceWriter:
             mine = [(events, words, events["channel"] == index) for events, words in chunks]
             if mine := [(e[chosen], w[chosen, :width]) for e, w, chosen in mine if chosen.any()]:
                 events, words = (np.concatenate(parts) for parts in zip(*mine, strict=True))
-                tables.append(self._table(channel, events, as_records(words, channel)))
+                tables.append(self._table(channel, events, words))
         if tables:
-            self._writer.write_table(pa.concat_tables(tables).sort_by(_ORDER))
+            self._file.append(pa.concat_tables(tables).sort_by(_ORDER))
 
-    def _table(self, channel: Channel, events: np.ndarray, messages: np.ndarray) -> pa.Table:
+    def _table(self, channel: Channel, events: np.ndarray, words: np.ndarray) -> pa.Table:
         columns = {
-            "step": messages["sent"],
-            "sender": messages["src"],
-            "receiver": messages["dst"],
-            "seq": messages["seq"],
+            "step": words[:, SENT],
+            "sender": words[:, SRC],
+            "receiver": words[:, DST],
+            "seq": words[:, SEQ],
             "kind": self._kinds.take(events["kind"]),
             "bytes": events["size"],
             "attempt": events["attempt"],
             "fate": self._fates.take(events["fate"]),
             "fate_step": events["step"],
         }
+        if self._names:
+            columns |= {name: self._name_of.take(words[:, at]) for name, at in NAME_COLUMNS.items()}
+        messages = as_records(words, channel)
         is_ack = events["kind"] == len(self._kinds) - 1
         for field, name in self._columns[channel.name].items():
             columns[name] = _column(messages[field], is_ack)
-        schema = self._writer.schema
+        schema = self._file.schema
         filled = [columns.get(c.name, pa.nulls(len(events), c.type)) for c in schema]
         return pa.table(filled, schema=schema)
 
     def _schema(self) -> pa.Schema:
-        simulation, types, tokens = self._simulation, dict(COLUMNS), {}
+        simulation, types, tokens = self._simulation, dict(self._own), {}
         for channel in simulation.channels:
             names = self._columns[channel.name]
             for field, name in names.items():
@@ -110,6 +113,7 @@ class TraceWriter:
             "simulation": simulation.name,
             "config": simulation.config.values(),
             "world": simulation.agents,
+            "names": self._names and list(self._names),
             "kinds": self._kinds.to_pylist(),
             "tokens": tokens,
         }
@@ -123,10 +127,10 @@ def _is_trace(file: Path) -> bool:
         return False
 
 
-def _payload_columns(simulation: Simulation[Any]) -> dict[str, dict[str, str]]:
+def _payload_columns(simulation: Simulation[Any], taken: list[str]) -> dict[str, dict[str, str]]:
     """For each channel, its fields' columns; a name that is not unique gains the channel's."""
     fields = {c.name: c.fields if c.billed else [] for c in simulation.channels}
-    uses = Counter([*COLUMNS, *(field for own in fields.values() for field in own)])
+    uses = Counter([*taken, *(field for own in fields.values() for field in own)])
     return {
         channel: {field: field if uses[field] == 1 else f"{channel}_{field}" for field in own}
         for channel, own in fields.items()

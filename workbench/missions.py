@@ -9,7 +9,7 @@ from ..coordinator import running
 from ..coordinator.changes import Changes
 from ..coordinator.errors import InputError
 from ..coordinator.files import PathLike
-from ..coordinator.result import Result
+from ..coordinator.result import Result, keeping
 from .simulations import find_simulation
 
 if TYPE_CHECKING:
@@ -46,10 +46,12 @@ def run(
             running.report_progress(mission, progress)
             director.advance()
             result = director.result()
+            running.close_with(mission, result)
         if plot is not None:
             from .figures.scenario import plot_scenario
 
-            plot_scenario(result, plot)
+            with keeping(result, plot):
+                plot_scenario(result, plot)
         return result
     if model is not None:
         raise InputError("`model` serves a scenario's goals, so give a `scenario` too.")
@@ -57,7 +59,8 @@ def run(
     if plot is not None:
         from .figures.mission import plot_mission
 
-        plot_mission(result, plot)
+        with keeping(result, plot):
+            plot_mission(result, plot)
     return result
 
 

@@ -1,6 +1,7 @@
 """What `teamwire replay` does with a recording: read it, verify it, and animate it."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
 from ..coordinator.files import PathLike, writable
 from ..coordinator.recording import Recording, open_recording
+from ..coordinator.result import keeping
 from .simulations import BUILT_IN, find_simulation
 
 FRAMES, MOST_FRAMES = 150, 1000
@@ -85,7 +87,8 @@ def replay(
     if picture:
         from .figures.animation import animate
 
-        animate(recording, picture, frames, progress)
+        with keeping(Replay(recording, verification, None), picture) if verify else nullcontext():
+            animate(recording, picture, frames, progress)
     return Replay(recording, verification, picture)
 
 

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from ...coordinator.errors import RunError
+from ...coordinator.result import OutputError
 from ...coordinator.run_options import RunOptions
 from ...workbench import replaying
 from ..display import note, print_json, progress_bar
@@ -36,17 +37,29 @@ def replay(
 
     Example: teamwire replay mission.rec --verify --out mission.gif
     """
-    with progress_bar("Replay", "") as progress:
-        done = replaying.replay(
-            file,
-            verify=verify,
-            out=out,
-            frames=frames,
-            simulation=simulation,
-            set=assignments(set),
-            progress=progress,
-            **where,
-        )
+    try:
+        with progress_bar("Replay", "") as progress:
+            done = replaying.replay(
+                file,
+                verify=verify,
+                out=out,
+                frames=frames,
+                simulation=simulation,
+                set=assignments(set),
+                progress=progress,
+                **where,
+            )
+    except OutputError as error:
+        _show(error.result, json)
+        raise
+    _show(done, json)
+    if not (verify or out or json):
+        from ..page.server import serve
+
+        serve(replay=done.recording.path, port=port, **where)
+
+
+def _show(done: replaying.Replay, json: bool) -> None:
     for text in done.recording.notes:
         note(text)
     if done.animation:
@@ -57,7 +70,3 @@ def replay(
         raise RunError(done.verification.explanation)
     if done.verification and not json:
         print(done.verification.explanation)
-    if not (verify or out or json):
-        from ..page.server import serve
-
-        serve(replay=done.recording.path, port=port, **where)

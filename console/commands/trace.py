@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import cyclopts
 
 from ...coordinator import trace_queries
-from ..display import print_json, print_table
+from ..display import print_json, print_senders, print_table
 from ..options import JsonFlag, with_options
 
 _IN_THE_ID = ("seq",)
@@ -30,8 +30,7 @@ def trace(
         totals = [(name, *sums.values()) for name, sums in groups]
         totals.append(("Total", answer.messages, answer.bytes))
         print_table("By kind, then by fate", ["", "Messages", "Bytes"], totals)
-        senders = [list(sender.values()) for sender in answer.top_senders]
-        print_table("Top senders", ["Sender", "Messages", "Bytes"], senders)
+        print_senders(answer.top_senders)
     columns = [*dict.fromkeys(c for row in answer.rows for c in row if c not in _IN_THE_ID)]
     title = "Hops" if options.get("follow") else f"First {len(answer.rows):,} messages"
     print_table(title, columns, [[_brief(row.get(c)) for c in columns] for row in answer.rows])
