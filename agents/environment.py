@@ -1,15 +1,17 @@
 """Target observation as a PettingZoo parallel environment. One step of it is one update."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ..coordinator.compiling import kernel
+from ..coordinator.config import MAX_SEED
 from ..coordinator.errors import InputError
 from .config import ObservationConfig
 from .planners import planner_class
 from .planners.planner import Planner, Roster, Views
+from .rendering import Window, frame_of
 from .simulation import Observation
 from .world import ObservationWorld
 
@@ -31,15 +33,30 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
     """`options` are the inputs of `observe` that describe the world.
 
     An observation is x and y of the agent, of the other observers from the next one round, and of
-    the targets. An action is a destination. Every agent's reward is the mean number of targets
-    that the team observed until the next update.
+    the targets. An action is a destination: from -1 to 1 across the field, or in the field's own
+    units with `actions="units"`. Every agent's reward is the mean number of targets that the team
+    observed until the next update.
     """
 
-    metadata = {"name": f"teamwire_observation_v{Observation.version}", "render_modes": []}
-    render_mode = None
+    metadata = {
+        "name": f"teamwire_observation_v{Observation.version}",
+        "render_modes": ["rgb_array", "human"],
+        "render_fps": 10,
+    }
     world: ObservationWorld
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(
+        self,
+        *,
+        actions: Literal["scaled", "units"] = "scaled",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        if actions not in ("scaled", "units"):
+            raise InputError(f'`actions` must be "scaled" or "units", not {actions!r}.')
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise InputError(f'`render_mode` must be "rgb_array" or "human", not {render_mode!r}.')
+        self.render_mode, self._window = render_mode, None
         self.config = config = ObservationConfig.parse(options)
         for name in options:
             if (
@@ -59,12 +76,17 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
         self.possible_agents = [f"observer_{number}" for number in range(config.observers)]
         self.agents = []
         self._numbers = {agent: number for number, agent in enumerate(self.possible_agents)}
-        self._corner, self._next_seed = np.array([config.width, config.height]), config.seed
+        self._corner = np.array([config.width, config.height])
+        self._first_seed, self._seeds = config.seed if "seed" in options else None, None
         self.state_space = Box(UNSEEN, np.tile(self._corner, bodies), dtype=np.float64)
         self.observation_spaces = dict.fromkeys(self.possible_agents, self.state_space)
-        self.action_spaces = {
-            agent: Box(0.0, self._corner, dtype=np.float64) for agent in self.possible_agents
-        }
+        # The destination is `_origin` + `_scale` * action.
+        self._origin = self._scale = self._corner / 2
+        space: Any = (-1.0, 1.0, (2,), np.float32)
+        if actions == "units":
+            self._origin, self._scale = np.zeros(2), np.ones(2)
+            space = (0.0, self._corner, (2,), np.float64)
+        self.action_spaces = {agent: Box(*space) for agent in self.possible_agents}
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
@@ -73,11 +95,21 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Arrays, dict[str, Any]]:
-        """Start the mission with this seed, or with the one after the last."""
-        self._next_seed = self._next_seed if seed is None else seed
-        self.config = ObservationConfig.parse(vars(self.config) | {"seed": self._next_seed})
-        self.world, self._next_seed = Observation(self.config).world(), self.config.seed + 1
+        """Start the mission that `observe` runs with this seed, which also decides later ones.
+
+        Until it is given a seed, every mission is new, in each copy of the environment too.
+        """
+        given = self._first_seed if seed is None else seed
+        seed = (
+            int(np.random.default_rng(self._seeds).integers(MAX_SEED)) if given is None else given
+        )
+        self.config = ObservationConfig.parse(vars(self.config) | {"seed": seed})
+        if given is not None:
+            self._first_seed, self._seeds = None, np.random.default_rng(self.config.seed)
+        self.world = Observation(self.config).world()
         self.agents = self.possible_agents.copy()
+        if self.render_mode == "human":
+            self.render()
         return self._observations(), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> Any:
@@ -93,6 +125,8 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
         reward = sum(self.world.history.observed[start:stop, 0].tolist()) / (stop - start)
         over = stop == self.config.steps
         self.agents = [] if over else agents
+        if self.render_mode == "human":
+            self.render()
         return (
             self._observations(),
             dict.fromkeys(agents, reward),
@@ -100,6 +134,28 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
             dict.fromkeys(agents, over),
             {agent: {} for agent in agents},
         )
+
+    def render(self) -> np.ndarray | None:
+        """The field as an image for "rgb_array". For "human", every step shows it in a window."""
+        if self.render_mode is None:
+            raise InputError('To render, make the environment with `render_mode`="rgb_array".')
+        if not hasattr(self, "world"):
+            raise InputError("There is nothing to render yet. Call `reset` first.")
+        frame = frame_of(self.world.scene(), self.config)
+        if self.render_mode == "rgb_array":
+            return frame
+        self._window = self._window or Window(frame)
+        self._window.show(frame, 1 / self.metadata["render_fps"])
+        return None
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
+        self._window = None
+
+    def action_for(self, destinations: Any) -> np.ndarray:
+        """The actions that send observers to these points, given in the field's units."""
+        return (np.clip(destinations, 0, self._corner) - self._origin) / self._scale
 
     def state(self) -> np.ndarray:
         """Everyone's true position."""
@@ -119,7 +175,7 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
             numbers = points = np.zeros(0)
         destinations = self.world.bodies.destinations
         if points.shape != (len(numbers), 2) or not _aim(
-            numbers, points, self._corner, destinations
+            numbers, self._origin + self._scale * points, self._corner, destinations
         ):
             raise InputError("Actions map agents, such as observer_0, to an x and a y each.")
 
@@ -184,4 +240,4 @@ class PlannerPolicy:
             members=members,
         )
         actions[members] = self._planner.plan(Views(snapshot, roster, env.world.step))
-        return dict(zip(env.possible_agents, actions, strict=True))
+        return dict(zip(env.possible_agents, env.action_for(actions), strict=True))
