@@ -4,15 +4,19 @@ Runs that share a seed, or a sampled point, are not independent. Where several o
 group they are averaged first, and count as one observation.
 """
 
+import functools
+import itertools
 import math
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import statistics
 from .errors import InputError
 from .files import MANIFEST
-from .results_folder import FAILED, Results, Value
+from .results_folder import FAILED, ORDER, Results, Value
 from .toml_files import keyed, spelled
 
 Key = tuple[Value, ...]
@@ -24,6 +28,10 @@ class Observations(NamedTuple):
 
     units: np.ndarray  # ascending
     values: np.ndarray
+    identical: bool = False  # the seed changed no digest, so these are one observation repeated
+
+    def mean(self) -> statistics.Estimate:
+        return statistics.mean(self.values[:1] if self.identical else self.values)
 
 
 class Runs:
@@ -33,7 +41,7 @@ class Runs:
         self.results = results
         self._numbers: dict[str, np.ndarray] = {}
         self._groups: dict[tuple[str, ...], dict[Key, Observations]] = {}
-        self._table = results.table(["point", "replication", *results.varied, *results.outputs])
+        self._table = results.table([*ORDER, "digest", *results.varied, *results.outputs])
         stored = len(self._table)
         self.notes = _shortfall(results, stored)
         if not stored:
@@ -121,24 +129,37 @@ class Runs:
             if count
         ]
 
+    def identical_groups(self) -> list[str]:
+        """A sentence, if among the groups taken so far are some that the seed did not change."""
+        if not any(g.identical for groups in self._groups.values() for g in groups.values()):
+            return []
+        return [
+            "A group whose runs all have one digest gets no interval or p-value: the seed changed "
+            "nothing, so they are one run repeated."
+        ]
+
     def _grouped(self, keys: Sequence[str], column: str) -> dict[Key, Observations]:
         point, values = self.numbers("point").astype(np.int64), self.numbers(column)
         grid_points = math.prod(map(len, self.results.grid.values()))
         unit = point // grid_points if self.results.ranges else self.numbers("replication")
         rows = np.column_stack([*map(self.codes, keys), unit.astype(np.int64), point])
         known = np.isfinite(values)
-        rows, values, _ = _averaged(rows[known], values[known])
-        rows, values, points = _averaged(rows[:, :-1], values)
+        rows, figures, _ = _averaged(rows[known], np.column_stack([values, self._marks])[known])
+        rows, figures, points = _averaged(rows[:, :-1], figures)
         pooled = math.prod(len(self.results.grid[n]) for n in self.gridded if n not in keys)
-        rows, values = rows[points == pooled], values[points == pooled]
-        levels = [self.levels(name) for name in keys]
-        starts = _starts(rows[:, :-1]).tolist()
-        return {
-            tuple(of[code] for of, code in zip(levels, rows[start, :-1], strict=True)): (
-                Observations(rows[start:stop, -1], values[start:stop])
-            )
-            for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False)
-        }
+        rows, (values, marks) = rows[points == pooled], figures[points == pooled].T
+        levels, starts, groups = list(map(self.levels, keys)), _starts(rows[:, :-1]).tolist(), {}
+        for start, stop in itertools.pairwise([*starts, len(rows)]):
+            key = tuple(of[code] for of, code in zip(levels, rows[start, :-1], strict=True))
+            identical = stop - start > 1 and not np.ptp(marks[start:stop])
+            groups[key] = Observations(rows[start:stop, -1], values[start:stop], identical)
+        return groups
+
+    @functools.cached_property
+    def _marks(self) -> np.ndarray:
+        """A whole number for each run's digest: equal digests then have exactly equal means."""
+        digests = self._table["digest"].to_pylist()
+        return np.array([zlib.crc32(str(digest).encode()) for digest in digests], np.float64)
 
 
 def listed(names: Names) -> list[str]:
@@ -178,4 +199,4 @@ def _averaged(rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndar
     order = np.lexsort(rows.T[::-1])
     starts = _starts(rows[order])
     counts = np.diff(starts, append=len(rows))
-    return rows[order[starts]], np.add.reduceat(values[order], starts) / counts, counts
+    return rows[order[starts]], np.add.reduceat(values[order], starts) / counts[:, None], counts

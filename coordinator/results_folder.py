@@ -74,7 +74,7 @@ class Manifest(_Versioned):
     @pydantic.model_validator(mode="after")
     def _fits_its_study(self) -> "Manifest":
         study = self.study
-        roles = dict.fromkeys([*ORDER, "seed", "error"], "record")
+        roles = dict.fromkeys([*ORDER, "seed", "digest", "error"], "record")
         roles |= dict.fromkeys([*study.grid, *study.ranges], "input")
         if not roles.items() <= {(name, column.role) for name, column in self.columns.items()}:
             raise ValueError("columns are missing")

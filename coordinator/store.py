@@ -4,7 +4,6 @@ New rows are added by replacing the last Parquet file with a longer one, until i
 therefore never sees half a file or a row twice, and a long sweep leaves few files.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -136,8 +135,6 @@ def _durable(file: Path) -> Iterator[IO[bytes]]:
     try:
         with replacing(file) as partial, partial.open("wb") as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
     except OSError as error:
         raise RunError(
             f"Cannot write to {file.parent}: {error.strerror or error}. The runs stored so far "

@@ -2,22 +2,26 @@
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .batch import run_batch
+from .batch import is_built_in, run_together
 from .config import RunConfig
 from .contract import Simulation
 from .design import Design
-from .errors import InputError, RunError
+from .guarded_runs import Rows, RunStopped, cause_of, run_guarded
+from .parameters import Loaded
+from .plugins import FileCode, ObjectCode
 
 TASK_SECONDS = 1.0  # long beside a call's cost, and little to lose to a kill
 _MOST_RUNS = 2000  # in one task
 _FIRST_BATCH = 32  # runs that advance together before their cost is known
-_MOST_DEATHS = 3  # of workers that held one run and no other, before that run counts as failed
+# Each run that hangs or crashes costs much time, so a sweep stops trying after this many:
+_STOPS_AT_A_POINT = 5  # at a point where no run has succeeded
+_STOPS_IN_A_ROW = 25  # with no success anywhere in between
 
 
 class Share(NamedTuple):
@@ -27,7 +31,8 @@ class Share(NamedTuple):
     config: RunConfig
     replications: list[int]
     seeds: list[int]
-    deaths: int = 0
+    alone: bool = False  # they failed as a batch, so each is run by itself
+    given_up: str = ""  # why they are not to be tried
 
     def split(self, runs: int) -> tuple["Share", "Share"]:
         """Its first `runs` runs, and the rest."""
@@ -48,10 +53,11 @@ class Share(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    rows: list[dict[str, Any]]
+    rows: Rows
     left_over: list[Share]
     seconds: float
     killed: bool = False  # its worker died, perhaps because of one of the runs left over
+    stopped: bool = False  # the run of its last row hung or crashed
 
 
 class Backlog:
@@ -59,89 +65,103 @@ class Backlog:
 
     def __init__(self, design: Design, done: np.ndarray, workers: int) -> None:
         self.runs = int(done.size - done.sum())
-        self._simulation, self._workers = design.simulation, workers
+        self._workers = workers
         self._fresh = _missing(design, done)
         self._returned: deque[Share] = deque()
         self._suspects: list[list[Share]] = []  # tasks that may hold a run that kills its worker
-        self._last_chances: list[list[Share]] = []
         self._task_runs = 1
+        self._has_succeeded = np.any(done, axis=1)
+        self._stops, self._stops_in_a_row = Counter[int](), 0
+        self._last_stop = ""
 
-    def tasks(self) -> Iterator[tuple[type[Simulation[Any]], list[Share]]]:
-        """The arguments of `run_shares`. Finish these, and ask again while `runs` remain."""
-        if self._last_chances:  # alone, so that no run fails for the memory that another took
-            yield self._issue(self._last_chances.pop())
-            return
-        while self.runs and not self._last_chances:
+    def tasks(self) -> Iterator[list[Share]]:
+        """Work for `run_shares`. Finish these, and ask again while `runs` remain."""
+        while self.runs:
             if self._suspects:
-                yield self._issue(self._suspects.pop())
+                shares = self._suspects.pop()
             else:
                 # The last tasks are smaller, so that the workers finish together.
                 room = min(self._task_runs, math.ceil(self.runs / self._workers))
-                yield self._issue(_take(room, self._returned, self._fresh))
+                shares = _take(room, self._returned, self._fresh)
+            self.runs -= _count(shares)
+            yield list(map(self._judged, shares)) if self._stops else shares
 
     def note(self, outcome: Outcome) -> None:
         self.runs += _count(outcome.left_over)
-        if outcome.killed:
-            self._suspect(outcome.left_over)
+        if succeeded := [row["point"] for row in outcome.rows if "error" not in row]:
+            self._has_succeeded[succeeded], self._stops_in_a_row = True, 0
+        if outcome.stopped:
+            self._stops[outcome.rows[-1]["point"]] += 1
+            self._stops_in_a_row += 1
+            self._last_stop = outcome.rows[-1]["error"]
+        if outcome.killed:  # halved again and again, it leaves the run to blame by itself
+            rest = deque(outcome.left_over)
+            half = _take(_count(outcome.left_over) // 2, rest, iter(()))
+            self._suspects += [list(rest), half]
             return
         self._returned.extendleft(reversed(outcome.left_over))
         fitting = TASK_SECONDS * len(outcome.rows) / max(outcome.seconds, 1e-6)
-        self._task_runs = min(math.ceil(fitting), _MOST_RUNS)
+        self._task_runs = 1 if outcome.stopped else min(math.ceil(fitting), _MOST_RUNS)
 
-    def _issue(self, shares: list[Share]) -> tuple[type[Simulation[Any]], list[Share]]:
-        self.runs -= _count(shares)
-        return self._simulation, shares
-
-    def _suspect(self, shares: list[Share]) -> None:
-        """Halving a killed task again and again leaves the run that is to blame by itself."""
-        if (runs := _count(shares)) > 1:
-            rest = deque(shares)
-            half = _take(runs // 2, rest, iter(()))
-            self._suspects += [list(rest), half]
-        elif shares:
-            is_last = shares[0].deaths == _MOST_DEATHS - 1
-            (self._last_chances if is_last else self._suspects).append(shares)
+    def _judged(self, share: Share) -> Share:
+        if self._stops_in_a_row >= _STOPS_IN_A_ROW:
+            cause = f"{_STOPS_IN_A_ROW} runs in a row hung or crashed"
+        elif self._stops[share.point] >= _STOPS_AT_A_POINT and not self._has_succeeded[share.point]:
+            cause = f"{_STOPS_AT_A_POINT} runs at this point hung or crashed, and none succeeded"
+        else:
+            return share
+        return share._replace(given_up=f"Not tried, since {cause}. The last: {self._last_stop}")
 
 
-def after_kill(cause: str, _: type[Simulation[Any]], shares: list[Share]) -> Outcome:
-    """What stands in for `run_shares` when its worker has died."""
+def after_kill(verdict: str, shares: list[Share], *_: object) -> Outcome | None:
+    """What stands in for `run_shares` when its worker has died. A single run is tried again."""
     if _count(shares) > 1:
         return Outcome([], shares, 0.0, killed=True)
-    run = shares[0]._replace(deaths=shares[0].deaths + 1)
-    if run.deaths < _MOST_DEATHS:
-        return Outcome([], [run], 0.0, killed=True)
-    error = f"The worker died each of the {run.deaths} times that this run was tried: {cause}."
-    return Outcome(run.failed(error), [], 0.0, killed=True)
+    if not verdict:
+        return None
+    return Outcome(shares[0].failed(f"The run's {verdict}"), [], 0.0, stopped=True)
 
 
-def run_shares(simulation: type[Simulation[Any]], shares: list[Share]) -> Outcome:
+def run_shares(
+    shares: list[Share], simulation: type[Simulation[Any]], run_seconds: float | None
+) -> Outcome:
     """Run as many as fit in a task's time: one point can cost a thousand times another."""
     began = time.perf_counter()
     deadline = began + 1.5 * TASK_SECONDS
-    rows: list[dict[str, Any]] = []
-    for position, share in enumerate(shares):
-        largest = simulation(share.config).largest_batch()
-        size = min(largest, _FIRST_BATCH)
-        while share.seeds:
-            batch_began = time.perf_counter()
-            if rows and batch_began > deadline:
-                return Outcome(rows, [share, *shares[position + 1 :]], batch_began - began)
-            batch, share = share.split(size)
-            rows += _rows(simulation, batch)
-            seconds_a_run = max(time.perf_counter() - batch_began, 1e-6) / size
-            size = min(largest, math.ceil(TASK_SECONDS / seconds_a_run))
-    return Outcome(rows, [], time.perf_counter() - began)
+    rows: Rows = []
+    waiting, fitting, point, stopped = deque(shares), 0, None, False
+    while waiting and not (rows and (stopped or time.perf_counter() > deadline)):
+        if (share := waiting[0]).given_up:
+            rows += waiting.popleft().failed(share.given_up)
+            continue
+        largest = 1 if share.alone else simulation(share.config).largest_batch()
+        size = min(largest, len(share.seeds), fitting if share.point == point else _FIRST_BATCH)
+        (batch,), batch_began = _take(size, waiting, iter(())), time.perf_counter()
+        try:
+            found = _rows(simulation, batch, run_seconds)
+        except RunStopped as stop:
+            found, stopped = str(stop), size == 1
+        if not isinstance(found, str):
+            rows += batch.labelled(found)
+        elif size == 1:
+            rows += batch.failed(found)
+        else:  # one run must not take its batch down with it
+            waiting.appendleft(batch._replace(alone=True))
+        seconds_a_run = max(time.perf_counter() - batch_began, 1e-6) / size
+        point, fitting = share.point, math.ceil(TASK_SECONDS / seconds_a_run)
+    return Outcome(rows, list(waiting), time.perf_counter() - began, stopped=stopped)
 
 
-def _rows(simulation: type[Simulation[Any]], share: Share) -> list[dict[str, Any]]:
+def _rows(simulation: type[Simulation[Any]], batch: Share, run_seconds: float | None) -> Rows | str:
+    """The batch's rows, or why it failed."""
+    loaded = [value.content for value in vars(batch.config).values() if isinstance(value, Loaded)]
+    has_users_code = any(isinstance(content, FileCode | ObjectCode) for content in loaded)
+    if run_seconds or has_users_code or not is_built_in(simulation):
+        return run_guarded(simulation, batch.config, batch.seeds, run_seconds)
     try:
-        return share.labelled(run_batch(simulation, share.config, share.seeds))
+        return run_together(simulation, batch.config, batch.seeds)
     except Exception as error:
-        if len(share.seeds) > 1:  # one run must not take its batch down with it
-            halves = share.split(len(share.seeds) // 2)
-            return [row for half in halves for row in _rows(simulation, half)]
-        ours = isinstance(error, InputError | RunError)
-        return share.failed(str(error) if ours else f"{type(error).__name__}: {error}")
+        return cause_of(error)
 
 
 def _count(shares: list[Share]) -> int:

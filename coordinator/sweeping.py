@@ -10,9 +10,10 @@ import numpy as np
 
 from .design import Design
 from .errors import RunError
-from .ray_session import Where
+from .guarded_runs import stop_child
 from .store import Store, open_store, stored_runs
 from .study_plan import StudyPlan
+from .sweep_options import SweepOptions
 from .sweep_tasks import Backlog, Outcome, after_kill, run_shares
 from .tasks import open_tasks
 
@@ -42,7 +43,7 @@ def preview_sweep(design: Design, folder: Path | None) -> SweepSummary:
 
 
 def run_sweep(
-    design: Design, folder: Path, where: Where, progress: Progress | None = None
+    design: Design, folder: Path, options: SweepOptions, progress: Progress | None = None
 ) -> SweepSummary:
     """Do the runs that the folder lacks. One that fails becomes a row with its cause."""
     began = time.perf_counter()
@@ -51,7 +52,7 @@ def run_sweep(
         runs, stored = store.done.size, int(store.done.sum())
         unsaved = _Unsaved(store)
         try:
-            for outcome in _outcomes(design, store.done, where) if stored < runs else ():
+            for outcome in _outcomes(design, store.done, options) if stored < runs else ():
                 unsaved.add(outcome)
                 errors = [row["error"] for row in outcome.rows if "error" in row]
                 ran, failed = ran + len(outcome.rows), failed + len(errors)
@@ -59,6 +60,7 @@ def run_sweep(
                 if progress:
                     progress(stored + ran, runs)
         finally:
+            stop_child()
             unsaved.save()
     seconds = time.perf_counter() - began
     return SweepSummary(folder, design.points, runs, stored, ran, failed, first_error, seconds)
@@ -87,12 +89,13 @@ class _Unsaved:
         self._store.add(rows)
 
 
-def _outcomes(design: Design, done: np.ndarray, where: Where) -> Iterator[Outcome]:
-    tasks = open_tasks(where)
+def _outcomes(design: Design, done: np.ndarray, options: SweepOptions) -> Iterator[Outcome]:
+    tasks = open_tasks(options)
     backlog = Backlog(design, done, tasks.workers)
     try:
         while backlog.runs:
-            for _, outcome in tasks.stream(run_shares, backlog.tasks(), after_kill):
+            calls = ((shares, design.simulation, options.run_seconds) for shares in backlog.tasks())
+            for _, outcome in tasks.stream(run_shares, calls, after_kill):
                 backlog.note(outcome)
                 yield outcome
     except RunError as error:

@@ -20,6 +20,31 @@ QUIET_SECONDS = 2  # when no task has ended for this long, the nodes are asked w
 CORELESS_SECONDS = 600  # an autoscaler may need minutes to bring the first worker
 
 
+class WorkerDied(Exception):
+    """A process that a call relied on is gone, perhaps through no fault of that call."""
+
+
+class _Deaths:
+    """Decides what becomes of the calls whose workers die."""
+
+    def __init__(self, if_killed: Callable[..., Any] | None) -> None:
+        self._if_killed, self._counts = if_killed, Counter[int]()
+
+    def outcome(self, position: int, cause: str, arguments: Arguments) -> Any:
+        """What stands in for the call's outcome, or None if it is to be tried again."""
+        self._counts[position] += 1
+        spent = self._counts[position] > RETRIES
+        verdict = f"worker died {RETRIES + 1} times: {cause}." if spent else ""
+        if self._if_killed:
+            return self._if_killed(verdict, *arguments)
+        if spent:
+            raise RunError(f"A task's {verdict}")
+        return None
+
+    def on_last_try(self, position: int) -> bool:
+        return self._counts[position] == RETRIES
+
+
 class InlineTasks:
     """Calls each function at once."""
 
@@ -33,15 +58,24 @@ class InlineTasks:
         self,
         function: Callable[..., Outcome],
         calls: Iterable[Arguments],
-        if_killed: Callable[..., Outcome] | None = None,
+        if_killed: Callable[..., Any] | None = None,
     ) -> Iterator[tuple[int, Outcome]]:
         """Yield each call's position and outcome as it finishes. `calls` is read lazily.
 
-        A call whose worker dies is tried again. With `if_killed` it is not: its outcome is then
-        `if_killed(cause, *arguments)`.
+        A call whose worker dies is tried again, the last time with no other under way, unless
+        `if_killed(verdict, *arguments)` gives an outcome for it. `verdict` is empty until the last
+        try has failed, and then an outcome is needed.
         """
+        deaths = _Deaths(if_killed)
         for position, arguments in enumerate(calls):
-            yield position, function(*arguments)
+            while True:
+                try:
+                    outcome = function(*arguments)
+                    break
+                except WorkerDied as death:
+                    if (outcome := deaths.outcome(position, str(death), arguments)) is not None:
+                        break
+            yield position, outcome
 
     def map(self, function: Callable[..., Outcome], calls: Iterable[Arguments]) -> list[Outcome]:
         """The outcome of each call, in order."""
@@ -67,15 +101,19 @@ class RayTasks(InlineTasks):
         self,
         function: Callable[..., Outcome],
         calls: Iterable[Arguments],
-        if_killed: Callable[..., Outcome] | None = None,
+        if_killed: Callable[..., Any] | None = None,
     ) -> Iterator[tuple[int, Outcome]]:
         ray, waiting = self._ray, enumerate(calls)
-        task, deaths = self._task(function), Counter[int]()
+        task, deaths = self._task(function), _Deaths(if_killed)
+        last_tries: list[int] = []  # each runs alone, so that none fails for another's memory
         unfinished: dict[int, Arguments] = {}
         running: dict[Any, int] = {}  # after a node is lost, a position has several attempts
         try:
             while True:
-                room = max(0, 2 * self.workers - len(unfinished))
+                last_tries = [position for position in last_tries if position in unfinished]
+                if last_tries and not running:
+                    running[self._submit(task, unfinished[last_tries[0]])] = last_tries[0]
+                room = 0 if last_tries else max(0, 2 * self.workers - len(unfinished))
                 for position, arguments in itertools.islice(waiting, room):
                     unfinished[position] = arguments
                     running[self._submit(task, arguments)] = position
@@ -94,17 +132,17 @@ class RayTasks(InlineTasks):
                         yield position, outcome
                     elif others:
                         pass  # it was on a lost node, and its replacement is under way
-                    elif if_killed:
-                        yield position, if_killed(death, *unfinished.pop(position))
-                    elif deaths[position] < RETRIES:
-                        deaths[position] += 1
-                        running[self._submit(task, unfinished[position])] = position
+                    elif outcome := deaths.outcome(position, death, unfinished[position]):
+                        del unfinished[position]
+                        yield position, outcome
+                    elif deaths.on_last_try(position):
+                        last_tries.append(position)
                     else:
-                        raise RunError(f"A task's worker died {RETRIES + 1} times: {death}.")
+                        running[self._submit(task, unfinished[position])] = position
                 elif self._lost_a_node():
                     # Ray waits minutes for a task whose node fell silent, even once it knows the
                     # node to be dead. Nothing says which tasks those are, so all are tried again.
-                    running |= {self._submit(task, a): p for p, a in unfinished.items()}
+                    running |= {self._submit(task, unfinished[p]): p for p in set(running.values())}
                 if time.monotonic() - self._counted_at >= RECOUNT_SECONDS:
                     self._count_cores()
         except ray.exceptions.RayError as error:
@@ -141,6 +179,8 @@ class RayTasks(InlineTasks):
         }
         try:
             return self._ray.get(attempt), ""
+        except WorkerDied as error:
+            return None, str(getattr(error, "cause", error))
         except tuple(causes) as error:
             return None, next(words for kind, words in causes.items() if isinstance(error, kind))
 

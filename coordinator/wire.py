@@ -4,7 +4,10 @@ import math
 from collections import Counter, defaultdict
 from typing import Any
 
+import numpy as np
+
 COORDINATOR = -1  # stations are numbered from 0
+_PERCENTS = (50, 90, 99)
 _BINS_PER_E = 50  # round trips are kept as a histogram, exact to 1%, so that memory stays flat
 
 
@@ -62,11 +65,10 @@ def _name(end: int) -> str:
 
 
 def _percentiles(histogram: Counter[int]) -> dict[str, float]:
-    found: dict[str, float] = {}
-    seen, total = 0, histogram.total()
-    for position, count in sorted(histogram.items()):
-        seen += count
-        for percent in (50, 90, 99):
-            if 100 * seen >= percent * total:
-                found.setdefault(f"p{percent}", round(1000 * math.exp(position / _BINS_PER_E), 3))
-    return found
+    if not histogram:
+        return {}
+    bins = np.percentile(
+        list(histogram), _PERCENTS, weights=list(histogram.values()), method="inverted_cdf"
+    )
+    milliseconds = (1000 * np.exp(bins / _BINS_PER_E)).round(3).tolist()
+    return {f"p{percent}": value for percent, value in zip(_PERCENTS, milliseconds, strict=True)}

@@ -3,12 +3,12 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...coordinator.ray_session import Where
+from ...coordinator.sweep_options import SweepOptions
 from ..display import note, print_json, progress_bar
 from ..options import JsonFlag, flag, with_options
 
 
-@with_options(Where)
+@with_options(SweepOptions)
 def sweep(
     study: Annotated[Path, Parameter(help="The study, a TOML file.")],
     /,
@@ -16,7 +16,7 @@ def sweep(
     out: Annotated[Path | None, Parameter(help="The folder for the results.")] = None,
     dry_run: Annotated[bool, flag("Check the study and count its runs.")] = False,
     json: JsonFlag = False,
-    **where: Any,
+    **options: Any,
 ) -> int:
     """Run a study of many missions into a results folder, one Parquet row a run.
 
@@ -27,7 +27,7 @@ def sweep(
     from ...workbench.studies import sweeping
 
     with progress_bar("Sweep", "runs") as progress:
-        summary = sweeping.sweep(study, out, dry_run=dry_run, progress=progress, **where)
+        summary = sweeping.sweep(study, out, dry_run=dry_run, progress=progress, **options)
     if json:
         print_json(summary._asdict() | {"folder": out and str(out)})
     else:

@@ -1,39 +1,86 @@
+import os
 import shutil
+import time
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teamwire.coordinator import RunError, open_results
+from teamwire.coordinator import RunError, open_results, sweep_tasks
 from teamwire.coordinator.design import Design
-from teamwire.coordinator.sweep_tasks import Backlog, Outcome, after_kill
+from teamwire.coordinator.guarded_runs import RunStopped
+from teamwire.coordinator.ray_session import Where
+from teamwire.coordinator.sweep_tasks import Backlog, Outcome, after_kill, run_shares
+from teamwire.coordinator.tasks import RETRIES, InlineTasks, WorkerDied, open_tasks
 from teamwire.workbench import sweep
 from tests import dice
 from tests.dice import Dice, study
 
-RUNS = st.sets(st.tuples(st.integers(0, 2), st.integers(0, 19)), max_size=8)
+RUNS = st.sets(st.tuples(st.integers(0, 2), st.integers(0, 19)), max_size=4)
 
 
-@given(deadly=RUNS, greedy=RUNS)
-def test_only_runs_that_kill_a_worker_by_themselves_fail(deadly, greedy):
-    """A greedy run's worker dies whenever another task is under way."""
-    design = Design(Dice, {"runs": 20, "grid": {"shift": [0, 1, 2]}})
-    backlog, rows = Backlog(design, np.zeros((3, 20), bool), workers=2), []
+def rows_of(design, run):
+    """What a sweep would store, if `run` stood in for `run_shares`."""
+    backlog, rows = Backlog(design, np.zeros((design.points, design.runs), bool), workers=2), []
     while backlog.runs:
-        tasks = backlog.tasks()
-        while under_way := [task for _, task in zip(range(4), tasks, strict=False)]:
-            lethal = deadly | greedy if len(under_way) > 1 else deadly
-            for simulation, shares in under_way:
-                if lethal & {(s.point, each) for s in shares for each in s.replications}:
-                    outcome = after_kill("it crashed", simulation, shares)
-                else:
-                    done = [row for s in shares for row in s.labelled([{} for _ in s.seeds])]
-                    outcome = Outcome(done, [], 0.1)
-                backlog.note(outcome)
-                rows += outcome.rows
-    assert sorted((row["point"], row["replication"]) for row in rows) == list(np.ndindex(3, 20))
+        calls = ((shares,) for shares in backlog.tasks())
+        for _, outcome in InlineTasks().stream(run, calls, after_kill):
+            backlog.note(outcome)
+            rows += outcome.rows
+    places = sorted((row["point"], row["replication"]) for row in rows)
+    assert places == list(np.ndindex(design.points, design.runs))
+    return rows
+
+
+@given(deadly=RUNS)
+def test_only_runs_that_kill_a_worker_fail(deadly):
+    def run(shares):
+        if deadly & {(s.point, each) for s in shares for each in s.replications}:
+            raise WorkerDied("it crashed")
+        return Outcome([row for s in shares for row in s.labelled([{} for _ in s.seeds])], [], 0.1)
+
+    rows = rows_of(Design(Dice, {"runs": 20, "grid": {"shift": [0, 1, 2]}}), run)
     assert {(row["point"], row["replication"]) for row in rows if "error" in row} == deadly
+
+
+@pytest.mark.parametrize(
+    ("sections", "waits", "successes"),
+    [
+        ({"runs": 500, "grid": {"shift": [1, 0, 2]}}, 10, 500),
+        ({"sample": {"points": 500, "method": "random", "ranges": {"shift": [1, 2]}}}, 25, 0),
+    ],
+)
+def test_a_sweep_waits_for_few_of_many_runs_that_hang(monkeypatch, sections, waits, successes):
+    waited = []
+
+    def hangs_unless_unshifted(simulation, config, seeds, run_seconds):
+        if config.shift:
+            waited.append(len(seeds))
+            raise RunStopped("It hung.")
+        return [{} for _ in seeds]
+
+    monkeypatch.setattr(sweep_tasks, "run_guarded", hangs_unless_unshifted)
+    rows = rows_of(Design(Dice, sections), lambda shares: run_shares(shares, Dice, None))
+    assert len(waited) == waits
+    assert sum("error" not in row for row in rows) == successes
+    assert all(row["error"].endswith("It hung.") for row in rows if "error" in row)
+
+
+@pytest.mark.ray
+def test_the_last_try_of_a_task_has_the_machine_to_itself(tmp_path):
+    def work(greedy):
+        if not greedy:
+            (mark := tmp_path / f"busy-{os.getpid()}").touch()
+            time.sleep(0.3)
+            return mark.unlink()
+        time.sleep(0.1)
+        (tmp_path / f"try-{time.time_ns()}").touch()
+        if len(list(tmp_path.glob("try-*"))) <= RETRIES:
+            raise WorkerDied("no memory")
+        return list(tmp_path.glob("busy-*"))
+
+    assert open_tasks(Where.parse({})).map(work, [(True,), *[(False,)] * 14])[0] == []
 
 
 @pytest.mark.ray

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -8,7 +9,7 @@ from scipy import stats
 from teamwire.coordinator import open_results
 from teamwire.coordinator.errors import InputError
 from teamwire.coordinator.grouping import Observations, Runs
-from teamwire.workbench import compare, sweep
+from teamwire.workbench import compare, plot, sweep
 from teamwire.workbench.studies import comparison
 from tests.dice import study
 
@@ -136,3 +137,20 @@ def test_users_text_stays_text(folder):
 def test_a_bad_request_names_the_fix(folder, options, message):
     with pytest.raises(InputError, match=message):
         compare(folder, **options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_runs_with_one_digest_get_no_interval_or_p_value():
+    """The first release wrote this folder, in which every run had the same seed."""
+    folder = Path(__file__).parents[1] / "coordinator/format-1/gossip-sweep"
+    result = compare(folder)
+    found = result.to_json()
+    assert [(g["n"], g["low"], g["high"]) for g in found["groups"]] == [(3, None, None)] * 2
+    (difference,) = found["differences"]
+    assert difference["difference"] > 0
+    assert difference["verdict"] == "unclear"
+    assert {difference[name] for name in ("low", "high", "welch_p", "paired_p")} == {None}
+    drawn = plot(folder)
+    assert not drawn.figure.axes[0].collections[0].get_paths()
+    for text in (found["notes"], drawn.notes, result.to_text(), result.to_latex()):
+        assert "one digest" in str(text)

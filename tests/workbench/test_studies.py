@@ -112,6 +112,19 @@ def test_edited_code_is_a_different_study_and_reading_never_needs_it(tmp_path):
     assert len(compare(tmp_path / "out", "colour").differences) == 2
 
 
+def test_a_pattern_that_matches_hidden_files_finds_no_partial_one(tmp_path, monkeypatch):
+    """DuckDB's 'runs/*.parquet' is one, and so is pathlib's."""
+    write_table, seen = store.pq.write_table, []
+
+    def watched(*arguments, **options):
+        write_table(*arguments, **options)
+        seen.append({file.name for file in tmp_path.glob("*.parquet")})
+
+    monkeypatch.setattr(store.pq, "write_table", watched)
+    inline(study(runs=2), tmp_path)
+    assert set().union(*seen) == {"runs-00000.parquet"}
+
+
 def test_a_second_writer_is_refused(tmp_path):
     refusals = []
 
@@ -178,10 +191,10 @@ def test_a_killed_sweep_is_readable_and_finishes_to_the_same_rows(tmp_path, back
             child.kill()
     kept = len(pd.read_parquet(folder))
     assert 0 < kept < 450
-    (folder / ".1-runs-00000.parquet").write_bytes(b"PAR1")  # as a kill in mid-write leaves it
+    (folder / ".1-runs-00000.parquet.partial").write_bytes(b"PAR1")  # as a kill may leave it
     assert len(pd.read_parquet(folder)) == kept
     assert inline(file, folder).ran == 450 - kept
-    assert not any(folder.glob(".*.parquet"))
+    assert not any(folder.glob(".*.parquet*"))
     inline(study(runs=450), tmp_path / "whole")
     pd.testing.assert_frame_equal(
         pd.read_parquet(folder).assign(pause=0.0), pd.read_parquet(tmp_path / "whole")

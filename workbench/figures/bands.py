@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...coordinator import statistics
 from ...coordinator.grouping import Observations
 
 LEVEL = 0.05  # bands and bars are 95% intervals
@@ -24,7 +23,7 @@ def add_legend(figure: Figure, axes: Sequence[Any], title: str) -> None:
 
 def means(groups: Sequence[Observations]) -> tuple[np.ndarray, np.ndarray]:
     """Each group's mean, and half the width of its confidence interval."""
-    estimates = [statistics.mean(group.values) for group in groups]
+    estimates = [group.mean() for group in groups]
     return np.array([e.value for e in estimates]), np.array([e.margin(LEVEL) for e in estimates])
 
 

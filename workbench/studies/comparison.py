@@ -185,7 +185,7 @@ def _pairs(values: list[Value], baselines: list[Value]) -> list[tuple[Value, Val
 def _group(
     measure: str, at: dict[str, Value], value: Value, group: Observations, level: float
 ) -> Group:
-    mean = statistics.mean(group.values)
+    mean = group.mean()
     margin = mean.margin(level)
     return Group(
         measure, at, value, len(group.values), mean.value, mean.value - margin, mean.value + margin
@@ -193,10 +193,12 @@ def _group(
 
 
 def _test(first: Observations, second: Observations, rules: _Rules, tests: int) -> dict[str, Any]:
-    means = statistics.mean(first.values), statistics.mean(second.values)
+    means = first.mean(), second.mean()
     _, in_first, in_second = np.intersect1d(first.units, second.units, True, return_indices=True)
     welch = statistics.welch(*means)
     paired = statistics.paired(first.values[in_first], second.values[in_second])
+    if first.identical or second.identical:
+        paired = paired._replace(error=math.nan)
     use_pairs = rules.test == "auto" and len(in_first) > 1
     deciding = paired if use_pairs else welch
     margin = deciding.margin((1 - rules.confidence / 100) / tests)
@@ -223,6 +225,7 @@ def _method(runs: Runs, pooled: list[str], means: list[Group], tests: int) -> li
         )
     if any(group.n < 2 for group in means):
         notes.append("A group of one run cannot be tested. Raise `runs` in the study.")
+    notes += runs.identical_groups()
     if tests > 1:
         notes.append(
             f"Differences' intervals and p-values are Bonferroni-corrected for {tests:,} tests."

@@ -82,6 +82,7 @@ def plot(
             _draw(ax, runs, panel)
         if by:
             add_legend(figure, axes, _label(runs, by))
+        notes += runs.identical_groups() if xs else []
         caption = textwrap.fill(" ".join(notes), round(17 * figure.get_figwidth()))
         figure.supxlabel(caption, fontsize=7.5, color="#555555")
     if file:
@@ -199,7 +200,8 @@ def _cloud(ax: Any, runs: Runs, panel: _Panel, style: dict[str, Any]) -> None:
     x, y = _dots(ax, runs, panel, style["color"])
     bins = _bins(np.unique(x, return_inverse=True)[1])
     members = [np.flatnonzero(bins == each) for each in np.unique(bins)]
-    groups = [Observations(member, y[member]) for member in members]
+    whole = _series(runs, [], panel.y, panel.at).get(())
+    groups = [Observations(each, y[each], bool(whole and whole.identical)) for each in members]
     draw_band(ax, [x[member].mean() for member in members], groups, **style)
     if runs.results.columns[str(panel.x)].kind == "int":
         ax.xaxis.set_major_locator(_whole_ticks())

@@ -8,7 +8,7 @@ from ...coordinator import plugins
 from ...coordinator.design import Design
 from ...coordinator.errors import InputError
 from ...coordinator.files import PathLike
-from ...coordinator.ray_session import Where
+from ...coordinator.sweep_options import SweepOptions
 from ...coordinator.sweeping import Progress, SweepSummary, preview_sweep, run_sweep
 from ...coordinator.toml_files import read_toml
 from ..simulations import BUILT_IN, find_simulation
@@ -20,21 +20,21 @@ def sweep(
     *,
     dry_run: bool = False,
     progress: Progress | None = None,
-    **where: Any,
+    **options: Any,
 ) -> SweepSummary:
     """Run a study, given as a TOML file or a dict of the same shape, into the folder `out`.
 
     The same call again does only the runs that are missing or failed. Runs that fail raise
-    nothing: look at the summary's `failed`. `where` is `backend` and `address`.
+    nothing: look at the summary's `failed`. `options` are `backend`, `address` and `run_seconds`.
     """
-    place = Where.parse(where)
+    how = SweepOptions.parse(options)
     design = read_design(study)
     folder = None if out is None else Path(out)
     if dry_run:
         return preview_sweep(design, folder)
     if folder is None:
         raise InputError("`out` is needed: name a folder for the results.")
-    return run_sweep(design, folder, place, progress)
+    return run_sweep(design, folder, how, progress)
 
 
 def read_design(study: PathLike | Mapping[str, Any]) -> Design:
