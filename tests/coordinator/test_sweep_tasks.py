@@ -47,7 +47,7 @@ def test_only_runs_that_kill_a_worker_fail(deadly):
 @pytest.mark.parametrize(
     ("sections", "waits", "successes"),
     [
-        ({"runs": 500, "grid": {"shift": [1, 0, 2]}}, 10, 500),
+        ({"runs": 500, "grid": {"shift": [1, 0, 2]}}, 2 * 5 + 1, 500),  # and one batch
         ({"sample": {"points": 500, "method": "random", "ranges": {"shift": [1, 2]}}}, 25, 0),
     ],
 )

@@ -236,7 +236,7 @@ def test_damage_and_a_newer_format_are_named(tmp_path):
     assert inline(study(runs=3), tmp_path).ran == 3
     manifest = json.loads((tmp_path / "_study.json").read_text())
     for key in manifest:
-        (tmp_path / "_study.json").write_text(json.dumps(manifest | {key: []}))
+        (tmp_path / "_study.json").write_text(json.dumps(manifest | {key: [[]]}))
         with pytest.raises(InputError, match="is damaged"):
             open_results(tmp_path)
     (tmp_path / "_study.json").write_text('{"format": 2}')
