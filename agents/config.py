@@ -1,18 +1,18 @@
 """The inputs of target observation. The defaults are those of Luke et al."""
 
+import hashlib
 import re
-from typing import Any, Literal
-
-import numpy as np
+from typing import Any, Literal, Self
 
 from ..coordinator import plugins
-from ..coordinator.config import MAX_STEPS, RunConfig, link_parameter, steps_parameter
-from ..coordinator.parameters import parameter
+from ..coordinator.config import RunConfig, link_parameter, steps_parameter
+from ..coordinator.parameters import Loaded, parameter
+from .field import MAX_LENGTH
 from .map_file import load_map
 from .planners import BUILT_IN
-from .track_file import TrackFile, load_tracks
+from .track_fit import Fit
 
-MAX_OBSERVERS, MAX_TARGETS, MAX_LENGTH = 10_000, 100_000, 1_000_000
+MAX_OBSERVERS, MAX_TARGETS = 10_000, 100_000
 _WORLD, _MESSAGES = "Harder worlds", "Fewer bytes"
 MAX_SNAPSHOT_BYTES = 2**30  # all the snapshots that are under way at one time
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
@@ -25,6 +25,12 @@ def _speed(default: float, help: str) -> Any:
 
 def _distance(default: float | None, help: str, **facts: Any) -> Any:
     return parameter(default, help, unit="units", low=0, high=MAX_LENGTH, **facts)
+
+
+def _load_tracks(data: Any) -> Loaded:
+    from .track_file import load_tracks  # most missions need no reader of tables
+
+    return load_tracks(data)
 
 
 class ObservationConfig(RunConfig):
@@ -66,9 +72,23 @@ class ObservationConfig(RunConfig):
     )
     tracks: Any = parameter(
         "",
-        "Targets follow this CSV file, with the columns step, target, x and y. It also sets "
-        "targets and steps.",
-        load=load_tracks,
+        "Targets follow this table of times, ids and places, in x and y or in degrees. It also "
+        "sets targets and steps, and the field if need be.",
+        load=_load_tracks,
+        group=_WORLD,
+    )
+    track_columns: str = parameter(
+        "",
+        "What the tracks' columns are, in order, where the header is missing or unclear, such as "
+        "step,target,x,-,y or target,time,lon,lat.",
+        group=_WORLD,
+    )
+    track_step: float | None = parameter(
+        None,
+        "How much of the tracks' step or time column is one step; for clock times, in seconds. By "
+        "default, fitted to the file.",
+        low=1e-9,
+        high=10**18,
         group=_WORLD,
     )
     evade_range: float = _distance(
@@ -140,7 +160,9 @@ class ObservationConfig(RunConfig):
                 f"`sensor_range`, which is {self.sensor_range:g}. Make it at least that."
             )
         if self.tracks:
-            self._fit_tracks(self.tracks.content)
+            self._fit_tracks()
+        elif self.track_columns or self.track_step:
+            raise ValueError("`track_columns` and `track_step` describe `tracks`. Give that too.")
         self.steering()
         updates_under_way = 1 + (self.latency + self.jitter) // self.update_every
         under_way = updates_under_way * self.update_bytes
@@ -164,6 +186,22 @@ class ObservationConfig(RunConfig):
     def update_bytes(self) -> int:
         """The memory that one snapshot for every subset takes."""
         return len(self.leaders) * 16 * (self.observers + self.targets)
+
+    def values(self) -> dict[str, Any]:
+        """The inputs that describe a tracks file are listed only where they are in use."""
+        unused = [name for name in ("track_columns", "track_step") if not getattr(self, name)]
+        return {name: value for name, value in super().values().items() if name not in unused}
+
+    def fingerprint(self) -> str:
+        if not self.track_columns:
+            return super().fingerprint()
+        # The file's own fingerprint may cover only the columns that its header points to.
+        read = b"".join(array.tobytes() for array in Fit(self).paths[:3])
+        return super().fingerprint() + hashlib.sha256(read).hexdigest()[:16]
+
+    def for_planner(self, seed: int) -> Self:
+        """What a planner may see in the run with this seed: not where the targets will go."""
+        return self.model_copy(update={"seed": seed, "tracks": "", "track_columns": ""})
 
     def steering(self) -> dict[int, tuple[float, float]]:
         """Where each observer that `steer` names is to go."""
@@ -192,36 +230,13 @@ class ObservationConfig(RunConfig):
         """Replace the defaults of inputs that were not given."""
         vars(self).update({k: v for k, v in values.items() if k not in self.model_fields_set})
 
-    def _fit_tracks(self, file: TrackFile) -> None:
-        targets = len(file.names)
-        if targets > MAX_TARGETS or file.steps > MAX_STEPS:
-            raise ValueError(
-                f"{file.source} has {targets:,} targets over {file.steps:,} steps, and `tracks` "
-                f"takes {MAX_TARGETS:,} over {MAX_STEPS:,}. Count steps one by one, not in seconds."
-            )
-        for sample, target, _ in np.argwhere(
-            (file.points < 0) | (file.points > (self.width, self.height))
-        )[:1]:
-            x, y = file.points[sample, target]
-            raise ValueError(
-                f"{file.source}, row {file.rows[sample, target]}: {x:g},{y:g} is off the field, "
-                f"which runs from 0,0 to {self.width:g},{self.height:g}. Shift the tracks, or "
-                "raise `width` and `height`."
-            )
-        self._derive(targets=targets, steps=max(1, file.steps))
-        if "target_speed" not in self.model_fields_set:
-            self._derive(target_speed=min(file.mean_speed(), MAX_LENGTH))
-        if targets > self.targets:
-            raise ValueError(
-                f"{file.source}, row {file.rows[0, self.targets]}: target "
-                f"{file.names[self.targets]} is unknown, as `targets` is {self.targets:,}. Leave "
-                f"`targets` out to use all {targets:,}."
-            )
-        # A file of the steps 0 to 99 serves a mission of 100: the targets rest in the last.
-        if targets < self.targets or self.steps > file.steps + 1:
-            raise ValueError(
-                f"{file.source} has {targets:,} targets over {file.steps:,} steps, but `targets` "
-                f"is {self.targets:,} and `steps` is {self.steps:,}. Leave both out."
-            )
+    def _fit_tracks(self) -> None:
+        fitted = Fit(self).inputs()
+        self._derive(**fitted)
+        found = f"{self.tracks} has {fitted['targets']:,} targets"
+        if self.targets != fitted["targets"]:
+            raise ValueError(f"{found}, but `targets` is {self.targets:,}. Leave it out.")
+        if self.targets > MAX_TARGETS:
+            raise ValueError(f"{found}, and `tracks` takes {MAX_TARGETS:,}. Use a part of it.")
         if self.evade_range:
             raise ValueError("Targets cannot both follow `tracks` and flee. Drop `evade_range`.")

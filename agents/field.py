@@ -7,6 +7,7 @@ from ..coordinator.compiling import inlined
 if TYPE_CHECKING:
     from .config import ObservationConfig
 
+MAX_LENGTH = 1_000_000
 # The purposes of random draws. The world's never depend on what the observers do.
 OBSERVER_START, TARGET_START, TARGET_DESTINATION, PLANNING, SENSING = range(5)
 

@@ -14,6 +14,7 @@ from .field import OBSERVER_START, TARGET_DESTINATION, TARGET_START, Field, pick
 from .grid import Grid, around, fill, slots
 from .sensing import watch
 from .terrain import Terrain, is_clear, is_open, next_waypoint, open_place
+from .track_fit import Script
 
 TARGET_PATIENCE = 100  # steps after which a target gives its destination up
 
@@ -41,13 +42,6 @@ class Setting(NamedTuple):
     last_legs: np.ndarray  # room for `next_waypoint`
 
 
-class Script(NamedTuple):
-    """Targets' given tracks."""
-
-    points: np.ndarray  # (samples, targets, 2)
-    every: int
-
-
 @kernel
 def scatter(positions: np.ndarray, field: Field, seeds: np.ndarray, terrain: Any) -> None:
     """Place everyone uniformly on open ground."""
@@ -64,6 +58,13 @@ def scatter(positions: np.ndarray, field: Field, seeds: np.ndarray, terrain: Any
                 )
                 if is_open(terrain, x, y):
                     break
+
+
+@kernel
+def place_targets(positions: np.ndarray, field: Field, script: Script) -> None:
+    """Where their tracks have them at the start."""
+    for run in range(len(positions)):
+        _follow(positions[run, field.observers :], script, 0)
 
 
 @kernel
@@ -106,7 +107,9 @@ def run_steps(
             if evade_range is not None:
                 _evade(positions, aims, setting, evade_range, terrain)
             if terrain is not None:
-                _route(bodies, run, setting, terrain)
+                _route(
+                    bodies, run, len(positions if script is None else observers), setting, terrain
+                )
             _move(observers, headings[: field.observers], field.observer_speed)
             if script is None:
                 _move(targets, headings[field.observers :], field.target_speed)
@@ -158,9 +161,9 @@ def _evade(
 
 
 @inlined
-def _route(bodies: Bodies, run: int, setting: Setting, terrain: Terrain) -> None:
+def _route(bodies: Bodies, run: int, count: int, setting: Setting, terrain: Terrain) -> None:
     """Give a waypoint to each body that has a new destination, or has reached its last waypoint."""
-    for body in range(bodies.positions.shape[1]):
+    for body in range(count):
         place, destination = bodies.positions[run, body], bodies.destinations[run, body]
         waypoint, routed_to = bodies.waypoints[run, body], bodies.routed_to[run, body]
         if _coincide(place, waypoint) or not _coincide(destination, routed_to):
@@ -186,14 +189,21 @@ def _move(positions: np.ndarray, destinations: np.ndarray, speed: float) -> None
 
 @inlined
 def _follow(targets: np.ndarray, script: Script, step: int) -> None:
-    """Put the targets on the straight line between their two nearest samples."""
-    last, share = len(script.points) - 1, step % script.every / script.every
-    before = script.points[min(step // script.every, last)]
-    after = script.points[min(step // script.every + 1, last)]
+    """Put each target on the straight line between its two nearest rows, or at NaN if absent."""
+    times, points, now = script.times, script.points, min(float(step), script.end)
     for target in range(len(targets)):
+        first, last = script.starts[target], script.starts[target + 1] - 1
+        if not times[first] <= now <= times[last]:
+            targets[target, 0] = targets[target, 1] = np.nan
+            continue
+        row = script.cursors[target] if times[script.cursors[target]] <= now else first
+        while row < last and times[row + 1] <= now:
+            row += 1
+        script.cursors[target], after = row, min(row + 1, last)
+        share = (now - times[row]) / (times[after] - times[row]) if row < last else 0.0
         for axis in range(2):
-            start = before[target, axis]
-            targets[target, axis] = start + share * (after[target, axis] - start)
+            start = points[row, axis]
+            targets[target, axis] = start + share * (points[after, axis] - start)
 
 
 @inlined

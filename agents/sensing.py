@@ -79,6 +79,8 @@ def nearest_observers(positions: np.ndarray, grid: Grid) -> tuple[np.ndarray, np
 
 @inlined
 def _find_watcher(grid: Grid, place: Any, reach: float, terrain: Any) -> Any:
+    if np.isnan(place[0]):  # a target that is not on the field
+        return NOBODY
     window = around(grid, place[0], place[1], reach)
     for row in range(window.bottom, window.top + 1):
         for slot in slots(grid, window, row):

@@ -7,6 +7,7 @@ from ..coordinator.changes import Changes
 from ..coordinator.contract import Host, Measure, Simulation
 from .config import ObservationConfig
 from .messages import channels_of
+from .track_fit import Fit
 
 if TYPE_CHECKING:
     from ..coordinator.mission import Mission
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .world import ObservationWorld
 
 MOST_RUNS, BATCH_BYTES = 64, 2**23
+_PRESENT = Measure("Targets on the field", "targets", 0, high_input="targets")
 
 
 class Observation(Simulation[ObservationConfig]):
@@ -27,6 +29,11 @@ class Observation(Simulation[ObservationConfig]):
         super().__init__(config, seeds)
         self.agents = config.agents
         self.channels = self._channels = channels_of(config)
+        if config.track_step:
+            self.measures = self.measures | {"mean_present": _PRESENT}  # pyright: ignore
+
+    def notes(self) -> list[str]:
+        return Fit(self.config).notes() if self.config.tracks else []
 
     def world(self) -> "ObservationWorld":
         from .world import ObservationWorld

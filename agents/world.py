@@ -11,9 +11,10 @@ from .config import ObservationConfig
 from .field import field_of
 from .grid import empty_grid
 from .messages import Channels, Encoding
-from .motion import Bodies, History, Script, Setting, obey, run_steps, scatter
+from .motion import Bodies, History, Setting, obey, place_targets, run_steps, scatter
 from .sensing import NOBODY, add_noise, hide_unseen
 from .terrain import rectangles, terrain_of
+from .track_fit import Fit
 
 TRACK_STEPS, MOST_TRACK_POINTS = 200, 250_000
 
@@ -26,7 +27,7 @@ class Scene(NamedTuple):
     destinations: np.ndarray  # of the observers
     subsets: np.ndarray  # the number of each observer's subset
     steered: np.ndarray  # whether a person steers each observer
-    targets: np.ndarray
+    targets: np.ndarray  # NaN for one that is not on the field
     observed: np.ndarray  # whether each target was observed in the latest step
     obstacles: np.ndarray  # rectangles, as rows of (left, bottom, right, top)
 
@@ -47,14 +48,14 @@ class ObservationWorld(World[ObservationConfig]):
         if config.map:
             self._terrain = terrain_of(config.map.content, config.width, config.height)
         if config.tracks:
-            self._script = Script(config.tracks.content.points, config.tracks.content.every)
+            self._script = Fit(config).script()
         runs, bodies = len(seeds), config.observers + config.targets
         self.base = Base(config, runs, channels)
         self.configure(config)
         positions = np.zeros((runs, bodies, 2))
         scatter(positions, self._setting.field, seeds, self._terrain)
         if self._script:
-            positions[:, config.observers :] = self._script.points[0]
+            place_targets(positions, self._setting.field, self._script)
         self.bodies = Bodies(
             positions=positions,
             destinations=positions.copy(),
@@ -112,7 +113,11 @@ class ObservationWorld(World[ObservationConfig]):
         self.step = stop
 
     def series(self, start: int, stop: int) -> dict[str, np.ndarray]:
-        return {"mean_observed": self.history.observed[start:stop].T}
+        series = {"mean_observed": self.history.observed[start:stop].T}
+        if self._script and self.config.track_step:
+            present = self._script.present(start, stop)
+            series["mean_present"] = np.tile(present, (len(self._seeds), 1))
+        return series
 
     def radio(self) -> tuple[np.ndarray, float] | None:
         config = self.config

@@ -12,7 +12,7 @@ from .moment import Moment
 from .shell import box, text
 from .timeline import Span, bytes_line, line, marks, segments
 
-COVERAGE = "mean_observed"
+COVERAGE, PRESENT = "mean_observed", "mean_present"
 _LEGEND = {
     "observer": "Observer and its range, by subset",
     "destination": "Destination",
@@ -38,7 +38,7 @@ def field_picture(moment: Moment, chosen: Collection[int] = ()) -> dict[str, Any
         "destinations": points(scene.destinations),
         "subsets": scene.subsets.tolist(),
         "steered": scene.steered.tolist(),
-        "targets": points(scene.targets),
+        "targets": [None if math.isnan(x) else [x, y] for x, y in points(scene.targets)],
         "observed": scene.observed.tolist(),
         "obstacles": points(scene.obstacles, 4),
         "chosen": sorted(chosen),
@@ -48,6 +48,8 @@ def field_picture(moment: Moment, chosen: Collection[int] = ()) -> dict[str, Any
 def score(moment: Moment) -> str:
     """Such as "19 of 24 observed"."""
     values, targets = moment.series[COVERAGE], moment.config["targets"]
+    if len(present := moment.series.get(PRESENT, [])):
+        targets = int(present[-1])
     return f"{values[-1]:,.0f} of {targets:,} observed" if len(values) else f"{targets:,} targets"
 
 
@@ -68,13 +70,15 @@ class CoverageCharts:
     def show(self, moments: Sequence[Moment], span: Span) -> None:
         events = [mark for each in moments for mark in marks(segments(each, None), span, False)]
         series = [each.series[COVERAGE] for each in moments]
+        present = moments[0].series.get(PRESENT)
+        top = moments[0].config["targets"] if present is None else int(present.max(initial=1))
         shared = {"span": list(span), "marks": events}
         self._coverage.show(
             shared
             | {
                 "lines": [line(values, span) for values in series],
                 "values": [f"{values.mean():,.2f}" if len(values) else "–" for values in series],
-                "top": moments[0].config["targets"],
+                "top": top,
             }
         )
         self._bytes.show(

@@ -1,4 +1,4 @@
-"""The readers of maps and tracks."""
+"""The reader of maps."""
 
 import contextlib
 import re
@@ -9,14 +9,12 @@ import pytest
 
 from teamwire.agents import ObservationConfig, observe
 from teamwire.agents.map_file import load_map
-from teamwire.agents.track_file import load_tracks
 from teamwire.coordinator import InputError
 from teamwire.workbench import sweep
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MAP = "..#.\n.##.\n....\n"
 CSV_MAP = "0,0,1,0\n0,1,1,0\n0,0,0,0\n"
-TRACKS = "step,target,x,y\n0,a,0,0\n0,b,9,9\n10,a,5,0\n10,b,9,4\n20,a,5,5\n20,b,4,4\n"
 
 
 @pytest.fixture
@@ -70,44 +68,6 @@ def test_a_bad_map_is_explained(text, words, saved):
         load_map(saved(text))
 
 
-def test_targets_follow_their_tracks_which_set_the_mission(saved):
-    result = observe(backend="inline", tracks=saved(TRACKS))
-    assert (result.config.targets, result.steps, result.config.target_speed) == (2, 20, 0.5)
-    course = result.world.tracks().targets
-    assert course[[0, 4, 20]].tolist() == [[[0, 0], [9, 9]], [[2, 0], [9, 7]], [[5, 5], [4, 4]]]
-
-
-def test_tracks_are_read_as_people_save_them(saved):
-    header, *rows = TRACKS.replace(",", ";").replace("target", "ID").splitlines()
-    text = "\ufeffFlight 7\r\n" + "\r\n".join([header.upper(), *reversed(rows), ""])
-    assert load_tracks(saved(text)).fingerprint == load_tracks(saved(TRACKS)).fingerprint
-
-
-@pytest.mark.parametrize(
-    ("text", "inputs", "words"),
-    [
-        (TRACKS.replace("10,b,9,4\n", ""), {}, "row 6: target b has a gap.*step 10"),
-        (TRACKS.replace("20,", "30,"), {}, "row 6: there is a gap: step 30 follows step 10"),
-        (
-            TRACKS + "10,a,1,1\n",
-            {},
-            "row 8: target a is at step 10 for the second time, after row 4",
-        ),
-        (TRACKS.replace("10,b", "10,bb"), {}, "row 5: target bb is unknown"),
-        (TRACKS.replace("10,b", '10,"b\nc"'), {}, r"row 5: target 'b\\nc' is unknown"),
-        (TRACKS, {"targets": 1}, "row 3: target b is unknown"),
-        (TRACKS.replace("9,4", "9,151"), {}, "row 5: 9,151 is off the field"),
-        (TRACKS.replace("9,4", "9,"), {}, "row 5: y is empty"),
-        (TRACKS.replace("step", "when"), {}, "needs the columns step, target, x and y"),
-        (TRACKS, {"steps": 22}, "over 20 steps"),
-        (TRACKS, {"evade_range": 5}, "both follow `tracks` and flee"),
-    ],
-)
-def test_bad_tracks_are_named_with_their_row(text, inputs, words, saved):
-    with pytest.raises(InputError, match=words):
-        observe(backend="inline", tracks=saved(text), **inputs)
-
-
 def damaged(text, random):
     """A few bytes are changed, added or lost, or a stretch is repeated or cut out."""
     content, pieces = bytearray(text.encode()), [*b'.#01x,;\t\n\r "-e9\x00\x0c\xff']
@@ -130,24 +90,10 @@ def check_map(config, text):
     assert config.map.content[::-1].tolist() == walls
 
 
-def check_tracks(config, text):
-    """Every line below the header is one point, with the numbers that it shows."""
-    tracks, lines = config.tracks.content, re.split(r"\r\n?|\n", text)
-    below = range(1 + next(at for at, line in enumerate(lines) if "step" in line), len(lines))
-    assert sorted(tracks.rows.flat) == [at + 1 for at in below if lines[at].strip(', \t\f"')]
-    steps = np.zeros(tracks.rows.shape)
-    for place, row in np.ndenumerate(tracks.rows):
-        cells = [cell.strip() for cell in lines[row - 1].replace('"', "").split(",")]
-        steps[place] = float(cells[0])
-        assert tracks.names[place[1]] in (cells[1], repr(cells[1]))
-        assert [float(cell) for cell in cells[2:4]] == tracks.points[place].tolist()
-    assert np.all(steps[0, 0] + tracks.every * np.arange(len(steps)) == steps.T)
-
-
 @pytest.mark.parametrize(
     ("option", "text", "check"),
-    [("map", MAP, check_map), ("map", CSV_MAP, check_map), ("tracks", TRACKS, check_tracks)],
-    ids=["drawn map", "CSV map", "tracks"],
+    [("map", MAP, check_map), ("map", CSV_MAP, check_map)],
+    ids=["drawn map", "CSV map"],
 )
 def test_a_damaged_file_is_read_as_it_stands_or_refused(option, text, check, saved):
     random, ran = np.random.default_rng(0), 0

@@ -19,7 +19,7 @@ class Field:
 
     def __init__(self, axis: Any, config: Any, scene: Any) -> None:
         self.colours = _SUBSET_COLOURS[scene.subsets % len(_SUBSET_COLOURS)].tolist()
-        crowd = len(scene.observers) + len(scene.targets)
+        crowd = len(scene.observers) + np.isfinite(scene.targets[:, 0]).sum()
         self.scale = scale = float(np.clip((100 / crowd) ** 0.4, 0.2, 1))  # of marks and lines
         walls = [Rectangle((x, y), right - x, top - y) for x, y, right, top in scene.obstacles]
         axis.add_collection(PatchCollection(walls, color="#555555", linewidth=0.3, zorder=2))

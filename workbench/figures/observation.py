@@ -48,12 +48,18 @@ def _draw_field(axes: Any, world: Any) -> None:
 
 def _draw_coverage(axes: Any, result: Result) -> None:
     observed = result.world.series(0, result.steps)["mean_observed"][0]
+    present = result.world.series(0, result.steps).get("mean_present")
     targets, (starts, means) = result.config.targets, thinned(observed)
     axes.plot(starts, means, linewidth=0.9, marker="o" if len(means) == 1 else "")
     if len(observed):
         mean = observed.mean()
         axes.axhline(mean, color=COLOURS[1], linestyle="--", label=f"Mean, {mean:,.2f}")
-    axes.axhline(targets, color=COLOURS[7], linestyle=":", label=f"All {targets:,} targets")
+    if present is None:
+        axes.axhline(targets, color=COLOURS[7], linestyle=":", label=f"All {targets:,} targets")
+    else:
+        starts, means = thinned(present[0])
+        axes.plot(starts, means, color=COLOURS[7], linewidth=0.9, zorder=1, label="On the field")
+        targets = means.max(initial=1)
     for index, step in enumerate(result.changes):
         axes.axvline(step, color="black", linewidth=0.6, label=None if index else "Inputs changed")
     axes.set(xlabel="Step", ylabel="Targets observed", ylim=(0, 1.05 * targets), title="Coverage")

@@ -58,7 +58,7 @@ export default {
       const scene = this.shown;
       const scale = width / scene.size[0];
       const at = ([x, y]) => [x * scale, height - y * scale];
-      const bodies = scene.observers.length + scene.targets.length;
+      const bodies = scene.observers.length + scene.targets.filter(Boolean).length; // one that is absent is null
       const dot = Math.max(0.25, Math.min(1, width / 420, (100 / bodies) ** 0.4));
       const tint = (observer) => colour(`subset-${scene.subsets[observer] % SUBSET_COLOURS}`);
       const ink = (style, alpha = 1, lineWidth = 1, dashes = []) => {
@@ -93,7 +93,7 @@ export default {
 
       if (bodies <= MOST_TRAILED && this.trail) {
         ink(colour("muted"), 0.35, 1.2);
-        scene.targets.forEach((_, target) => path(this.trail.map((earlier) => earlier.targets[target])));
+        scene.targets.forEach((_, target) => path(this.trail.map((earlier) => earlier.targets[target]).filter(Boolean)));
         context.stroke();
         scene.observers.forEach((_, observer) => {
           ink(tint(observer), 0.3, 2.5 * dot);
@@ -104,7 +104,7 @@ export default {
 
       for (const observed of [false, true]) {
         ink(colour(observed ? "ink" : "card"), 1, 1.6 * dot);
-        scene.targets.forEach((place, target) => scene.observed[target] === observed && circle(place, 3.8 * dot));
+        scene.targets.forEach((place, target) => place && scene.observed[target] === observed && circle(place, 3.8 * dot));
         context.fill();
         context.strokeStyle = colour(observed ? "ink" : "missed");
         context.stroke();
