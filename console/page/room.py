@@ -200,10 +200,8 @@ def simulation_of(scenario: Scenario) -> str:
 
 
 def _unending(simulation: type[Simulation[Any]], inputs: Mapping[str, Any]) -> Simulation[Any]:
-    try:
-        return simulation(simulation.Config.parse({**inputs, "steps": LIVE_STEPS}))
-    except InputError:  # a file of tracks sets a mission's length itself
-        return simulation(simulation.Config.parse(inputs))
+    length = {} if inputs.get("tracks") else {"steps": LIVE_STEPS}  # tracks set their own
+    return simulation(simulation.Config.parse({**inputs, **length}))
 
 
 def _shared_out(inputs: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
