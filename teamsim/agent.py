@@ -269,5 +269,5 @@ def _instantiate(agent: Agent, plan: Plan, associates: np.ndarray, roles: int) -
     for index in range(len(associates) if rules.ttl > 0 else 0):
         send(agent, whole(associates[index]), NOTICE, plan, 0, rules.ttl - 1, 0)
     hops = plan.start + HORIZON - agent.now
-    for role in range(roles):
+    for role in range(roles if len(associates) else 0):  # so no policy sees an agent that is alone
         pass_token(agent, agent.id, ROLE, plan, role, hops, rules.role_threshold)

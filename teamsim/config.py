@@ -1,16 +1,31 @@
 """TeamSim's inputs. The defaults are the first configuration of Polvichai et al.'s Figure 4."""
 
+import os
 from typing import Any, Literal
 
 import pydantic
 
 from ..coordinator import plugins
 from ..coordinator.config import RunConfig, steps_parameter
+from ..coordinator.errors import InputError
+from ..coordinator.graphs import MOST_EDGES, MOST_NODES, load_graph
 from ..coordinator.parameters import Loaded, parameter
-from .edge_list import MAX_EDGES, MOST_MEMBERS, NETWORKS, load_edge_list
 from .protocol import MOST_HELD
 
 ROUTINGS = ("random", "informed")
+NETWORKS = ("random", "small_world", "scale_free")
+FEWEST_MEMBERS = 3
+
+
+def _load_network(network: Any) -> Loaded:
+    if isinstance(network, str | int | float | list | None) and not os.path.isfile(str(network)):
+        raise InputError(
+            f"`network` must be one of {', '.join(NETWORKS)}, or a file of edges, not {network!r}."
+        )
+    loaded = load_graph(network)
+    if loaded.content.nodes < FEWEST_MEMBERS:
+        raise InputError(f"{loaded} joins two agents, and a team has at least three. Add edges.")
+    return loaded
 
 
 def _count(default: int, help: str, low: int, high: int, sample: Any, **facts: Any) -> Any:
@@ -24,7 +39,9 @@ def _percent(default: float, help: str, sample: Any, decimals: int = 2, **facts:
 
 
 class TeamConfig(RunConfig):
-    members: int = _count(200, "Size of the team.", 3, MOST_MEMBERS, (10, 500), unit="agents")
+    members: int = _count(
+        200, "Size of the team.", FEWEST_MEMBERS, MOST_NODES, (10, 500), unit="agents"
+    )
     templates: int = _count(10, "Plan templates.", 1, 100, (2, 20))
     roles_per_member: int = _count(
         1, "Roles that an agent can hold at once.", 1, MOST_HELD, (1, 4), changes="team"
@@ -71,9 +88,9 @@ class TeamConfig(RunConfig):
     )
     network: Any = parameter(
         "random",
-        "Shape of the associate network; your own is a table of source and target.",
+        "Shape of the associate network; your own is a list of edges, GraphML or GML.",
         choices=NETWORKS,
-        load=load_edge_list,
+        load=_load_network,
         group="Beyond the paper",
     )
 
@@ -81,7 +98,7 @@ class TeamConfig(RunConfig):
     @classmethod
     def _members_from_edge_list(cls, values: dict[str, Any]) -> dict[str, Any]:
         network = values.get("network")
-        listed = {"members": int(network.content.max()) + 1} if isinstance(network, Loaded) else {}
+        listed = {"members": network.content.nodes} if isinstance(network, Loaded) else {}
         return listed | values
 
     @property
@@ -97,16 +114,16 @@ class TeamConfig(RunConfig):
                 f"`preconditions_per_plan` ({self.preconditions_per_plan})."
             )
         if isinstance(self.network, Loaded):
-            self._check_edge_list()
-        elif self.edges > MAX_EDGES:
-            highest = MAX_EDGES * 2_000_000 // (self.members * (self.members - 1)) / 10_000
+            self._check_own_network()
+        elif self.edges > MOST_EDGES:
+            highest = MOST_EDGES * 2_000_000 // (self.members * (self.members - 1)) / 10_000
             raise ValueError(
                 f"`density` {self.density:g} gives {self.members:,} members {self.edges:,} edges, "
-                f"past the limit of {MAX_EDGES:,}. With these `members`, the most is {highest}."
+                f"past the limit of {MOST_EDGES:,}. With these `members`, the most is {highest}."
             )
 
-    def _check_edge_list(self) -> None:
-        if (listed := self.network.content.max() + 1) != self.members:
+    def _check_own_network(self) -> None:
+        if (listed := self.network.content.nodes) != self.members:
             raise ValueError(
                 f"`members` is {self.members:,}, but {self.network} joins {listed:,} agents. "
                 f"Set `members` to {listed}."

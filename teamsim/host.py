@@ -1,5 +1,8 @@
 """A block of TeamSim's agents."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from ..coordinator.arrays import with_room
@@ -17,13 +20,16 @@ from .scene import build_scene
 from .setup import build_setup
 
 
+def router_of(config: TeamConfig) -> tuple[Callable[..., Any], bool]:
+    """The router of the configured policy, and whether agents learn leads for it."""
+    return BUILT_IN.get(config.routing) or own_router(config.routing.content.load())
+
+
 class TeamHost(Host[TeamConfig]):
     def __init__(self, config: TeamConfig, seed: np.uint64, agents: range) -> None:
         self.config, self._seed, self._agents = config, seed, agents
         self.memory = blank_memory(config, len(agents))
-        self._route, self._learns = BUILT_IN.get(config.routing) or own_router(
-            config.routing.content.load()
-        )
+        self._route, self._learns = router_of(config)
         self.leads = Leads(config, agents, self._learns)
         self.scene = build_scene(config, seed)
         self._network = build_network(config, seed)

@@ -23,7 +23,7 @@ class Network(NamedTuple):
 def build_network(config: TeamConfig, seed: np.uint64) -> Network:
     members = config.members
     if isinstance(config.network, Loaded):
-        low, high = config.network.content.T
+        low, high = config.network.content.edges.T
     else:
         low, high = np.divmod(_SHAPES[config.network](seed, members, config.edges), members)
     directed = np.sort(np.concatenate([low * members + high, high * members + low]))
@@ -42,7 +42,7 @@ def are_associates(network: Network, agent: int, other: int) -> bool:
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (low, middle) if other < network.associates[middle] else (middle, high)
-    return network.associates[low] == other
+    return low < high and network.associates[low] == other
 
 
 class Edges(NamedTuple):

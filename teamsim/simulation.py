@@ -7,9 +7,10 @@ from ..coordinator import running
 from ..coordinator.changes import Changes
 from ..coordinator.contract import Simulation
 from ..coordinator.mission import Mission
+from ..coordinator.parameters import Loaded
 from ..coordinator.result import Result
 from .config import TeamConfig
-from .host import TeamHost
+from .host import TeamHost, router_of
 from .outputs import MEASURES, TeamWorld
 from .protocol import ADVERTS, TOKENS, WARMUP
 
@@ -30,6 +31,22 @@ class TeamSim(Simulation[TeamConfig]):
 
     def host(self, agents: range) -> TeamHost:
         return TeamHost(self.config, self.seeds[0], agents)
+
+    def names(self) -> Sequence[str] | None:
+        network = self.config.network
+        return network.content.names if isinstance(network, Loaded) else None
+
+    def notes(self) -> list[str]:
+        network = self.config.network
+        return list(network.content.notes) if isinstance(network, Loaded) else []
+
+    def revisions(self, config: TeamConfig) -> dict[str, str]:
+        _, learns = router_of(config)
+        return (
+            {"spread_adverts": "agents repeat a share of their adverts in every step"}
+            if learns
+            else {}
+        )
 
 
 def simulate(

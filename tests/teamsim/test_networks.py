@@ -3,6 +3,7 @@ import random
 
 import networkx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from teamwire.coordinator import InputError
 from teamwire.teamsim import TeamConfig, simulate
 from teamwire.teamsim.network import build_network
+from teamwire.teamsim.simulation import TeamSim
 
 SQUARE = "source,target\n0,1\n1,2\n2,3\n3,0\n"
 
@@ -60,20 +62,27 @@ def test_an_edge_list_as_people_save_it(text, tmp_path):
     assert simulate(backend="inline", network=listed(tmp_path, text)).digest == expected
 
 
-@pytest.mark.parametrize(
-    ("extra", "message"),
-    [
-        ("1,0\n", "row 6: row 2 already joins 0 and 1"),
-        ("2,2\n", "row 6: agent 2 is joined to itself"),
-        ("3,5\n", "row 6: this row names agent 5, but no row names agent 4"),
-        ("3,-1\n", "row 6: agents are numbered from 0"),
-        ("3,ann\n", "row 6: target is 'ann'"),
-        ("3,\n", "row 6: target is empty"),
-    ],
-)
-def test_a_faulty_edge_is_named_by_its_row(extra, message, tmp_path):
-    with pytest.raises(InputError, match=message):
-        TeamConfig.parse({"network": listed(tmp_path, SQUARE + extra)})
+def test_a_list_numbered_from_0_keeps_the_fingerprint_of_stored_runs(tmp_path):
+    config = TeamConfig.parse({"network": listed(tmp_path, SQUARE)})
+    assert config.fingerprint() == "2abae9a80444d65c"
+    assert (TeamSim(config).names(), TeamSim(config).notes()) == (None, [])
+
+
+def test_a_graph_gives_its_names_and_notes():
+    team = TeamSim(TeamConfig.parse({"network": networkx.DiGraph(["ba", "ab", "bc"])}))
+    assert team.names() == ("a", "b", "c")
+    assert any("count once: 1" in note for note in team.notes())
+
+
+@pytest.mark.parametrize("routing", ["random", "informed"])
+def test_agents_without_associates_send_and_get_nothing(routing, tmp_path):
+    network = networkx.cycle_graph([1, 2, 4, 5])
+    network.add_nodes_from([0, 3, 6])
+    inputs = {"network": network, "routing": routing, "detection_rate": 100, "percent_capable": 80}
+    result = simulate(backend="inline", trace=tmp_path / "t.parquet", **inputs)
+    sent = pd.read_parquet(tmp_path / "t.parquet")
+    assert {*sent.sender, *sent.receiver} == {1, 2, 4, 5}
+    assert result.digest == simulate(backend="inline", actors=7, **inputs).digest
 
 
 @pytest.mark.parametrize("other", [{"members": 5}, {"density": 9}])
@@ -90,6 +99,6 @@ def test_a_damaged_list_is_refused_or_sound(tmp_path):
             text[chance.randrange(len(text))] = chance.choice('0123459,;\n -.e"\0x')
         with contextlib.suppress(InputError):
             built = graph(network=listed(tmp_path, "".join(text)))
-            assert min(dict(built.degree).values()) > 0
+            assert built.number_of_edges() > 0 == networkx.number_of_selfloops(built)
             accepted += 1
     assert 0 < accepted < 300

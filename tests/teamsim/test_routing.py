@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from teamwire.coordinator import RunError
-from teamwire.teamsim import INFO, simulate, start
+from teamwire.teamsim import INFO, TeamConfig, simulate, start
+from teamwire.teamsim.simulation import TeamSim
 
 
 def inline(**options):
@@ -22,6 +23,27 @@ def test_adverts_are_counted_like_any_message():
     assert result.traffic.by_kind.ADVERT.messages > 0
     assert result.traffic.bytes == 44 * result.traffic.messages
     assert result.traffic.messages == round(result.results.messages_per_agent * 200 * 250 / 50)
+
+
+@pytest.mark.parametrize("steps", [1, 50, 150, 250, 400])
+def test_a_mission_of_any_length_pays_its_share_of_the_adverts(steps, tmp_path):
+    # A round is three adverts each way on each of 250 edges, so 6 adverts a step.
+    inputs = {"members": 250, "density": 0, "percent_capable": 100, "steps": steps}
+    result = inline(routing="informed", trace=tmp_path / "t.parquet", **inputs)
+    adverts = pd.read_parquet(tmp_path / "t.parquet").query("kind == 'ADVERT'")
+    assert result.traffic.by_kind.ADVERT.messages == len(adverts) == 6 * steps
+    assert result.traffic.messages == round(result.results.messages_per_agent * 250 * steps / 50)
+    if steps == 250:
+        assert adverts.groupby(["sender", "receiver"]).size().tolist() == [3] * 500
+
+
+def test_the_billing_of_adverts_is_a_revision_only_for_policies_that_learn():
+    def studious(token, agent, receivers):
+        return 0
+
+    studious.learns = True
+    configs = [TeamConfig.parse({"routing": r}) for r in ("random", choosy, "informed", studious)]
+    assert [len(TeamSim(config).revisions(config)) for config in configs] == [0, 0, 1, 1]
 
 
 def test_agents_learn_nothing_without_messages():
