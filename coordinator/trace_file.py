@@ -13,7 +13,7 @@ from .errors import RunError
 from .files import WriteError, claiming, naming_errors, replacing
 
 _FEWEST_ROWS = 256  # in a group; smaller ones would be mostly footer
-_BYTES_A_COLUMN = 1000  # at most, for one group's headers and its entry in the footer
+_BYTES_A_COLUMN = 300  # ample for one group's headers and its entry in the footer
 _ZEROS = bytes(2**16)
 
 
