@@ -80,12 +80,12 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
         self._first_seed, self._seeds = config.seed if "seed" in options else None, None
         self.state_space = Box(UNSEEN, np.tile(self._corner, bodies), dtype=np.float64)
         self.observation_spaces = dict.fromkeys(self.possible_agents, self.state_space)
-        # The destination is `_origin` + `_scale` * action.
-        self._origin = self._scale = self._corner / 2
+        origin = scale = self._corner / 2  # a destination is origin + scale * action
         space: Any = (-1.0, 1.0, (2,), np.float32)
         if actions == "units":
-            self._origin, self._scale = np.zeros(2), np.ones(2)
+            origin, scale = np.zeros(2), np.ones(2)
             space = (0.0, self._corner, (2,), np.float64)
+        self._axes = np.array([origin, scale, self._corner], np.float64)
         self.action_spaces = {agent: Box(*space) for agent in self.possible_agents}
 
     def observation_space(self, agent: str) -> Any:
@@ -155,7 +155,8 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
 
     def action_for(self, destinations: Any) -> np.ndarray:
         """The actions that send observers to these points, given in the field's units."""
-        return (np.clip(destinations, 0, self._corner) - self._origin) / self._scale
+        origin, scale, corner = self._axes
+        return (np.clip(destinations, 0, corner) - origin) / scale
 
     def state(self) -> np.ndarray:
         """Everyone's true position."""
@@ -174,9 +175,7 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
         except (KeyError, ValueError, TypeError):
             numbers = points = np.zeros(0)
         destinations = self.world.bodies.destinations
-        if points.shape != (len(numbers), 2) or not _aim(
-            numbers, self._origin + self._scale * points, self._corner, destinations
-        ):
+        if points.shape != (len(numbers), 2) or not _aim(numbers, points, self._axes, destinations):
             raise InputError("Actions map agents, such as observer_0, to an x and a y each.")
 
     def _observations(self) -> Arrays:
@@ -186,7 +185,7 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
 
 @kernel
 def _aim(
-    numbers: np.ndarray, points: np.ndarray, corner: np.ndarray, destinations: np.ndarray
+    numbers: np.ndarray, points: np.ndarray, axes: np.ndarray, destinations: np.ndarray
 ) -> bool:
     """Set these observers' destinations, or none of them if there is a NaN."""
     for value in points.flat:
@@ -194,7 +193,8 @@ def _aim(
             return False
     for row, observer in enumerate(numbers):
         for axis in range(2):
-            destinations[0, observer, axis] = min(max(points[row, axis], 0.0), corner[axis])
+            origin, scale, edge = axes[0, axis], axes[1, axis], axes[2, axis]
+            destinations[0, observer, axis] = min(max(origin + scale * points[row, axis], 0), edge)
     return True
 
 

@@ -16,17 +16,21 @@ def frame_of(scene: Scene, config: ObservationConfig) -> np.ndarray:
     # Video codecs need even sides.
     columns, rows = (2 * max(1, round(side * scale / 2)) for side in (config.width, config.height))
     image = Image.new("RGB", (columns, rows), "white")
-    pen, observers = ImageDraw.Draw(image, "RGBA"), (scene.observers * scale).tolist()
+    pen, observers = ImageDraw.Draw(image, "RGBA"), scene.observers * scale
     for centre in observers:
-        pen.circle(centre, min(config.sensor_range * scale, 2 * PIXELS), _RANGE)
+        pen.ellipse(_around(centre, min(config.sensor_range * scale, 2 * PIXELS)), _RANGE)
     for wall in (scene.obstacles * scale).tolist():
         pen.rectangle(wall, _WALL)
     present = ~np.isnan(scene.targets[:, 0])
     for centre, seen in zip(scene.targets[present] * scale, scene.observed[present], strict=True):
-        pen.circle(centre.tolist(), 3, "black" if seen else "white", "black")
+        pen.ellipse(_around(centre, 3), "black" if seen else "white", "black")
     for x, y in observers:
         pen.regular_polygon((x, y, 7), 3, rotation=180, fill=_OBSERVER)
     return np.asarray(image)[::-1].copy()
+
+
+def _around(centre: np.ndarray, radius: float) -> list[float]:
+    return [*(centre - radius), *(centre + radius)]
 
 
 class Window:

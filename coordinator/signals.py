@@ -22,10 +22,12 @@ class Termination:
             if signal.getsignal(ending) == signal.SIG_DFL:  # `nohup` has asked to ignore it
                 signal.signal(ending, self._interrupt)
 
-    def _interrupt(self, number: int, _: object) -> None:
+    def _interrupt(self, number: int, frame: Any) -> None:
         if os.getpid() != self._process:  # a forked child has none of the command's files to keep
             os._exit(128 + number)
-        if time.monotonic() >= self._deaf_until:
+        if callable(own := signal.getsignal(signal.SIGTERM)) and own != self._interrupt:
+            own(signal.SIGTERM, frame)  # the page's server has its own way to end
+        elif time.monotonic() >= self._deaf_until:
             self._deaf_until = time.monotonic() + GRACE_SECONDS
             self.received = signal.Signals(number)
             raise KeyboardInterrupt

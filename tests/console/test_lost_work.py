@@ -4,10 +4,12 @@ import json
 import os
 import pty
 import signal
+import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
@@ -32,6 +34,8 @@ from tests.coordinator.toys import acting_at
 
 ROOT = Path(__file__).parents[2]
 GOSSIP = ["run", f"{ROOT}/examples/gossip.py:Gossip"]
+TEAMWIRE = Path(sys.executable).with_name("teamwire")
+HANGS_UP = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)}  # under nohup too
 SMALL = {"backend": "inline", "steps": 20}
 LARGE = {"backend": "inline", "steps": 300, "members": 200}
 
@@ -128,9 +132,8 @@ def test_a_file_has_one_writer(option):
 def under_way(backend, **popen):
     """A command that has run at least 20 steps of an endless mission."""
     arguments = f"--steps 9000000 --trace t.parquet --record m.rec --backend {backend}".split()
-    teamwire = Path(sys.executable).with_name("teamwire")
     popen = {"stderr": subprocess.PIPE, "start_new_session": True, "text": True} | popen
-    with subprocess.Popen([teamwire, *GOSSIP, *arguments], **popen) as command:
+    with subprocess.Popen([TEAMWIRE, *GOSSIP, *arguments], **popen) as command:
         try:
             while not (os.path.exists("m.rec") and open_recording("m.rec").steps >= 20):
                 assert command.poll() is None
@@ -167,10 +170,28 @@ def test_a_signal_ends_a_command_as_ctrl_c_does(backend, ending, send):
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
 
+def test_a_closed_terminal_ends_the_page_quietly():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = [TEAMWIRE, "ui", "--backend=inline", f"--port={port}"]
+    with subprocess.Popen(
+        arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **HANGS_UP
+    ) as ui:
+        try:
+            ui.stdout.readline()
+            page = HTTPConnection("127.0.0.1", port, timeout=60)
+            page.request("GET", "/nothing")
+            page.getresponse().close()
+            page.close()
+            ui.send_signal(signal.SIGHUP)
+            assert b"Traceback" not in ui.communicate(timeout=60)[1] and ui.returncode == 0
+        finally:
+            ui.kill()
+
+
 def test_a_closed_terminal_keeps_the_files():
     window, terminal = pty.openpty()
-    reset = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)}
-    with under_way("inline", stdout=terminal, stderr=terminal, **reset) as command:
+    with under_way("inline", stdout=terminal, stderr=terminal, **HANGS_UP) as command:
         os.close(terminal)
         os.close(window)
         command.send_signal(signal.SIGHUP)
