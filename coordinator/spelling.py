@@ -36,6 +36,13 @@ def read_number(text: str, mark: str) -> float | None:
         return None
 
 
+def inert(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    risky = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    is_number = risky and any(read_number(text, mark) is not None for mark in DECIMAL_MARKS)
+    return f"'{text}" if risky and not is_number else text
+
+
 def proven_marks(cells: Iterable[Any]) -> set[str]:
     """The decimal mark of the first cell that can be read in only one way, if there is one."""
     for cell in cells:

@@ -3,10 +3,11 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...learning.model import Model
+from ...learning.model import Band, Model
 from ...learning.proposal import bands_json
 from ...workbench.models import questions
-from ..display import print_json, print_table
+from ...workbench.models.table_predictions import OUTSIDE
+from ..display import note, print_json, print_table
 from ..model_display import (
     ExtrapolateFlag,
     ModelOption,
@@ -52,14 +53,22 @@ def predict(
 
 
 def _show_table(model: Model, columns: dict[str, list[Any]], out: Path | None, json: bool) -> None:
-    count = len(next(iter(columns.values())))
+    count, outside = len(columns[OUTSIDE]), sum(map(bool, columns[OUTSIDE]))
     if json:
-        print_json({"rows": count} | ({"out": str(out)} if out else {"columns": columns}))
+        print_json(
+            {"rows": count, OUTSIDE: outside} | ({"out": str(out)} if out else {"columns": columns})
+        )
     elif out:
         print(f"Wrote {count:,} predictions to {out}.")
     else:
+        answers = {f"{name}_{part}" for name in model.outputs for part in Band._fields}
+        labels = [name for name in columns if name not in {*model.inputs, *answers, OUTSIDE}]
         varied = [name for name in model.inputs if len({*columns[name]}) > 1]
-        shown = [*varied, *(f"{name}_mean" for name in model.outputs)]
-        rows = zip(*(columns[name][:ROWS_SHOWN] for name in shown), strict=True)
-        print_table("Predicted means", [*varied, *model.outputs], rows)
+        shown = [(name, name) for name in [*labels[:1], *varied]]
+        shown += [(name, f"{name}_mean") for name in model.outputs]
+        shown += [(OUTSIDE, OUTSIDE)] * bool(outside)
+        rows = zip(*(columns[name][:ROWS_SHOWN] for _, name in shown), strict=True)
+        print_table("Predicted means", [title for title, _ in shown], rows)
         print(f"--out FILE.csv writes all {count:,} rows, with their 90% bands.")
+    if outside:
+        note(f"Outside the model's range: {outside:,} of {count:,} rows. `{OUTSIDE}` says where.")

@@ -179,13 +179,38 @@ def test_a_table_is_predicted_row_by_row(tmp_path):
     assert row == pytest.approx(single, rel=1e-4)
 
 
+@pytest.mark.parametrize("extrapolate", [False, True])
+def test_rows_outside_the_models_range_are_marked_and_the_others_answered(extrapolate):
+    table = {"members": [50, 900, 1, 50, 50], "latency": [0, 0, 0, 2, 0]}
+    table["instantiation_rule"] = ["always"] * 4 + ["never"]
+    answers = predict(table=table, extrapolate=extrapolate)
+    assert answers["outside_range"] == [
+        "",
+        "members is 900, not 10 to 500",
+        "members is 1, not 10 to 500",
+        "latency is 2, not 0",
+        "instantiation_rule is never, not always or local",
+    ]
+    inside, beyond = (
+        pytest.approx(predict(set={"members": n}, extrapolate=True)["reward"].mean, rel=1e-4)
+        for n in (50, 900)
+    )
+    assert answers["reward_mean"] == [inside, beyond if extrapolate else None, None, None, None]
+    assert predict(table={"members": [900]})["reward_high"] == [None]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_labels_from_excel_stay_text(encoding, tmp_path):
+    (tmp_path / "teams.txt").write_text("name\tmembers\nÑandú\t40\n-1+2\t50\n-3\t60\n", encoding)
+    predict(table=tmp_path / "teams.txt", out=tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["name"].tolist() == ["Ñandú", "'-1+2", "-3"]
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ({"members": [50, 900]}, "row 2: `members` is 900"),
-        ({"members": [50.5]}, "row 1: `members` must be a whole number"),
+        ({"members": [50.5]}, "row 1: members must be a whole number"),
         ({"members": [50], "densty": [2]}, "Rename it to density"),
-        ({"members": [50, 60], "latency": [0, 2]}, "row 2: The model has only seen"),
         ({"size": [50]}, "no column for any of the model's inputs"),
     ],
 )

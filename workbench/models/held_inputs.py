@@ -45,18 +45,18 @@ def learned_only(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
     return learned
 
 
-def check_held_columns(model: Model, table: Table) -> list[str]:
-    """Refuse a table that changes a held input; return the names of its columns for them."""
-    if model.card.origin is None:
-        return []
+def held_columns(model: Model, table: Table) -> dict[str, list[str]]:
+    """The table's columns for held inputs: for each row, how it departs from the value, or ""."""
     others = [name for name in table.names if not model.has_input(name)]
     held = _held_values(model) if others else {}
-    names = [name for name in others if column_key(name) in held]
-    for name in names:
-        for position, cell in enumerate(table.cells(name).tolist()):
-            if not _same(cell, held[column_key(name)]):
-                raise table.fault(position, str(_refusal(model, {column_key(name): cell})))
-    return names
+    return {
+        name: [
+            "" if _same(cell, held[key]) else f"{key} is {cell}, not {_toml(held[key])}"
+            for cell in table.cells(name).tolist()
+        ]
+        for name in others
+        if (key := column_key(name)) in held
+    }
 
 
 def _held_values(model: Model) -> dict[str, Any]:

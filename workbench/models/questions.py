@@ -63,7 +63,8 @@ def predict(
 
     set: may be a mission's whole configuration; inputs that it leaves out take their defaults.
     table: configurations, one a row. The answer is then columns: the table's labels, every
-        input, and NAME_mean, NAME_low and NAME_high for each output.
+        input, and NAME_mean, NAME_low and NAME_high for each output. `outside_range` says where
+        a row leaves what the model knows; such a row has None for its predictions.
     out: a CSV or Parquet file for those columns.
     """
     loaded = load_model(model)

@@ -3,17 +3,21 @@
 import csv
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...coordinator.errors import InputError
 from ...coordinator.files import PathLike, replacing, writable
+from ...coordinator.spelling import inert
 from ...coordinator.tables import Table, column_key, read_table
+from ...learning.columns import Input
 from ...learning.model import Band, Model
-from .held_inputs import check_held_columns, learned_only
+from .held_inputs import held_columns, learned_only
 
-_FORMULA_MARKS = ("=", "+", "-", "@")
+OUTSIDE = "outside_range"  # the column that says where a row leaves what the model knows
 
 
 def predict_table(
@@ -23,30 +27,62 @@ def predict_table(
     rows = read_table(table, [*model.inputs])
     if path and path.exists() and isinstance(table, str | Path) and path.samefile(table):
         raise InputError("`out` would overwrite `table`. Name another file.")
-    _check_columns(model, rows, set)
-    points = model.points(rows, model.point(learned_only(model, set), extrapolate), extrapolate)
-    forecast = model.forecast(points)
+    held = held_columns(model, rows)
+    _check_columns(model, rows, set, held)
+    points = np.tile(model.point(learned_only(model, set), extrapolate), (len(rows), 1))
     columns = {
         name: [_plain(cell) for cell in rows.cells(name).tolist()]
         for name in rows.names
         if not model.has_input(name)
     }
-    for declared, numbers in zip(model.card.inputs, points.T.tolist(), strict=True):
-        columns[declared.name] = [declared.value(number) for number in numbers]
+    marks = list(held.values())
+    answered = np.array([not any(each[row] for each in marks) for row in range(len(rows))])
+    for at, declared in enumerate(model.card.inputs):
+        values = _values(rows, declared, points[0, at])
+        readings = {value: _reading(declared, value, extrapolate) for value in {*values}}
+        shown, points[:, at], outside = zip(*map(readings.__getitem__, values), strict=True)
+        columns[declared.name] = list(shown)
+        marks.append(list(outside))
+    answered &= ~np.isnan(points).any(axis=1)
+    bands = np.full((len(Band._fields), len(rows), len(model.outputs)), None)
+    if answered.any():
+        bands[:, answered] = model.forecast(points[answered])
     for at, name in enumerate(model.outputs):
-        for part in Band._fields:
-            columns[f"{name}_{part}"] = getattr(forecast, part)[:, at].tolist()
+        for part, band in zip(Band._fields, bands, strict=True):
+            columns[f"{name}_{part}"] = band[:, at].tolist()
+    columns[OUTSIDE] = ["; ".join(filter(None, row)) for row in zip(*marks, strict=True)]
     if path:
         _write_columns(columns, path)
     return columns
 
 
-def _check_columns(model: Model, table: Table, pinned: Mapping[str, Any]) -> None:
+def _values(table: Table, declared: Input, otherwise: float) -> list[Any]:
+    if declared.name not in table:
+        return [declared.value(float(otherwise))] * len(table)
+    if declared.choices:
+        return table.text(declared.name)
+    return (table.whole_numbers if declared.whole else table.numbers)(declared.name).tolist()
+
+
+def _reading(declared: Input, value: Any, extrapolate: bool) -> tuple[Any, float, str]:
+    """A value as it is shown, its number in a point (NaN for no prediction), and its mark."""
+    known = " or ".join(declared.choices) or f"{declared.low:g} to {declared.high:g}"
+    mark = f"{declared.name} is {value if declared.choices else format(value, 'g')}, not {known}"
+    try:
+        number = declared.number(value)
+        declared.check(number, extrapolate)
+    except InputError:
+        return value, math.nan, mark
+    return declared.value(number), number, "" if declared.low <= number <= declared.high else mark
+
+
+def _check_columns(
+    model: Model, table: Table, pinned: Mapping[str, Any], held: Collection[str]
+) -> None:
     """A misspelt column must not fall back on a default in silence."""
     for name in pinned:
         if name in table:
             raise InputError(f"{name} is in `set` and is a column of {table.source}. Drop one.")
-    held = check_held_columns(model, table)
     absent = {column_key(name): name for name in model.inputs if name not in table}
     if len(absent) == len(model.inputs):
         raise InputError(
@@ -79,10 +115,6 @@ def _write_columns(columns: dict[str, list[Any]], path: Path) -> None:
             return
         with partial.open("w", newline="", encoding="utf-8") as stream:
             rows = [list(columns), *zip(*columns.values(), strict=True)]
-            csv.writer(stream).writerows([map(_inert, row) for row in rows])
-
-
-def _inert(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_MARKS)
-    return f"'{cell}" if risky and cell.strip("+-.,0123456789") else cell
+            csv.writer(stream).writerows(
+                [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+            )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ...coordinator.config import MAX_STEPS
 from ...coordinator.errors import InputError, suggest
 from ...coordinator.files import PathLike
+from ...coordinator.spelling import column_key
 from ...coordinator.toml_files import keyed, read_toml
 from ...learning.goals import split_names
 from ...learning.proposal import MAX_MARGIN
@@ -101,7 +102,7 @@ def parse_cue(table: Any, number: int = 1) -> Cue:
 
 def _locate(scenario: PathLike) -> Path:
     file, names = Path(scenario), scenario_names()
-    name = str(scenario).strip().lower().replace("_", "-")
+    name = column_key(str(scenario)).replace("_", "-")
     if file.is_file() or file.suffix or len(file.parts) > 1:
         return file
     if name not in names:

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyarrow import compute, csv
+from pyarrow import csv
 
 from ...coordinator.files import PathLike, replacing, writable
 from ...coordinator.results_folder import FAILED, FINISHED, open_results
+from ...coordinator.spelling import inert
 
 
 class Exported(NamedTuple):
@@ -22,13 +23,13 @@ def export(folder: PathLike, out: PathLike) -> Exported:
     with replacing(file) as partial, csv.CSVWriter(partial, results.manifest.arrow_schema) as sink:
         for prefix in (FINISHED, FAILED):
             for chunk in results.chunks(prefix=prefix):
-                sink.write(pa.table(list(map(_as_text, chunk.columns)), schema=chunk.schema))
+                sink.write(pa.table(list(map(_inert_column, chunk.columns)), schema=chunk.schema))
                 rows += len(chunk)
     return Exported(file, rows)
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it."""
+def _inert_column(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if column.type != pa.string():
         return column
-    return compute.replace_substring_regex(column, r"^([=+\-@\t\r])", r"'\1")  # pyright: ignore
+    coded = column.combine_chunks().dictionary_encode()  # a column has few distinct texts
+    return pa.array(map(inert, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
