@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -88,3 +89,10 @@ def test_a_flood_is_stopped_and_its_trace_kept(tmp_path, monkeypatch):
     with pytest.raises(RunError, match=r"step 5, .* 5,000 messages .* share, .* agents 2 \(4,"):
         run(with_host(Flooding), backend="inline", members=3, trace=tmp_path / "t.parquet")
     assert pd.read_parquet(tmp_path / "t.parquet").step.max() == 4
+
+
+def test_the_first_format_still_opens():
+    """Never make this file again: it stands for the traces that users have."""
+    answer = trace(Path(__file__).with_name("format-1") / "trace.parquet", agent="3")
+    assert (answer.messages, answer.rows[0]["id"]) == (17, "0:3:0")
+    assert answer.top_senders[0] == {"sender": 3, "messages": 10, "bytes": 440}
