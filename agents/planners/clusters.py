@@ -1,8 +1,12 @@
-"""Which centre each target is nearest to, kept up to date while some of the centres move.
+"""K-means' assignment step: which centre each target is nearest to, while some centres move.
 
-It gives the plain loop's clusters with less work. Only targets that a member could win are looked
-at, and one is assigned again only once the centres near it have moved far enough to change its
-cluster (after Hamerly, "Making k-means even faster", 2010).
+There is a centre on each observer. Those of the planning subset's *members* move, and the others
+are *fixed*. The clusters are those of a plain loop over all targets and centres, with two savings:
+
+1. Only *candidates* are assigned: the targets that a member's centre has come near enough to win.
+2. A candidate keeps its *margin*: at least how much farther any other centre is than its own.
+   Each pass takes from the margin what the centres' moves could have cost, and the target is
+   assigned again only when none is left (after Hamerly, "Making k-means even faster", 2010).
 """
 
 import math
@@ -14,38 +18,38 @@ from ...coordinator.compiling import Records, inlined, whole
 from ..field import Field
 from ..grid import Grid, around, cell_of, empty_grid, fill, nearest, slots, squared_to
 
-_ROUNDING = 1e-6  # a lead smaller than this is not trusted
-_LEEWAY = 0.1  # of a cell
+_ROUNDING = 1e-6  # a margin smaller than this is not trusted
+_SEARCH_AHEAD = 0.1  # of a cell: a search for candidates holds until its centre has moved this far
 
 CENTRE = np.dtype(
     [
-        ("mean_x", "f8"),
+        ("mean_x", "f8"),  # of its cluster
         ("mean_y", "f8"),
         ("size", "i8"),
         ("stride", "f8"),  # how far it moved in the latest pass
-        ("travelled", "f8"),  # since it was sorted into the grid
-        ("leeway", "f8"),  # how far it may have travelled before it looks for more targets
+        ("travelled", "f8"),  # in all passes
+        ("search_due", "f8"),  # it looks for more candidates when it has travelled this far
         ("rank", "i8"),  # the lower one wins a tie
     ]
 )
-CONTEST = np.dtype(
+ASSIGNMENT = np.dtype(
     [
-        ("lead", "f8"),  # at least how much farther any centre is than the owner
+        ("margin", "f8"),
         ("owner", "u4"),  # a member's centre, or the one after the last for all the fixed ones
-        ("zone", "u4"),  # its place in `stirs`
-        ("rival", "f8"),  # the squared distance to the nearest fixed centre, ...
-        ("rival_rank", "i8"),  # ... and its rank
+        ("zone", "u4"),  # the entry of `longest_strides` that wears the margin down
+        ("squared_to_fixed", "f8"),  # the squared distance to the nearest fixed centre, ...
+        ("fixed_rank", "i8"),  # ... and that centre's rank
     ]
 )
 
 
-class Survey(NamedTuple):
-    """What holds for every subset that has the same snapshot."""
+class SnapshotIndex(NamedTuple):
+    """What `add_candidates` needs of a snapshot. Subsets that have the same one share it."""
 
     observers: Grid
     targets: Grid
-    distances: np.ndarray  # by target's slot: to the nearest observer
-    farthest: np.ndarray  # (1,): the largest of those
+    to_nearest_observer: np.ndarray  # by target's slot
+    farthest: np.ndarray  # (1,): the largest of those distances
 
 
 class Clusters(NamedTuple):
@@ -53,19 +57,19 @@ class Clusters(NamedTuple):
 
     moving: Grid
     fixed: Grid
-    others: np.ndarray  # by observer: where it is, or NaN for a member
+    fixed_places: np.ndarray  # by observer: where it is, or NaN for a member
     centres: Records
-    stirs: np.ndarray  # the latest pass's longest stride near each cell, and then anywhere
-    contests: Records  # by target
-    contested: np.ndarray  # by target: whether a member could win it
-    shortlist: np.ndarray  # those targets, in order
-    doubtful: np.ndarray  # those whose lead is used up
+    longest_strides: np.ndarray  # of the latest pass, by zone: near each cell, and then anywhere
+    assignments: Records  # by target
+    is_candidate: np.ndarray  # by target
+    candidates: np.ndarray  # those targets, in order
+    in_doubt: np.ndarray  # the candidates whose margin is used up
 
 
-def empty_survey(field: Field) -> Survey:
+def empty_index(field: Field) -> SnapshotIndex:
     observers = empty_grid(field.observers, field.width, field.height)
     targets = empty_grid(field.targets, field.width, field.height)
-    return Survey(observers, targets, np.zeros(field.targets), np.zeros(1))
+    return SnapshotIndex(observers, targets, np.zeros(field.targets), np.zeros(1))
 
 
 def empty_clusters(field: Field) -> Clusters:
@@ -74,156 +78,170 @@ def empty_clusters(field: Field) -> Clusters:
     return Clusters(
         moving=moving,
         fixed=fixed,
-        others=np.zeros((observers, 2)),
+        fixed_places=np.zeros((observers, 2)),
         centres=np.zeros(observers + 1, CENTRE),
-        stirs=np.zeros(moving.columns * moving.rows + 1),
-        contests=np.zeros(targets, CONTEST),
-        contested=np.zeros(targets, np.bool_),
-        shortlist=np.zeros(targets, np.uint32),
-        doubtful=np.zeros(targets, np.uint32),
+        longest_strides=np.zeros(moving.columns * moving.rows + 1),
+        assignments=np.zeros(targets, ASSIGNMENT),
+        is_candidate=np.zeros(targets, np.bool_),
+        candidates=np.zeros(targets, np.uint32),
+        in_doubt=np.zeros(targets, np.uint32),
     )
 
 
 @inlined
-def set_up(
+def place_centres(
     clusters: Clusters,
     observers: np.ndarray,
     targets: np.ndarray,
     members: np.ndarray,
-    places: np.ndarray,
+    member_places: np.ndarray,
 ) -> bool:
-    """Put a centre on each observer, and the members' in `places`. Say whether any is fixed."""
-    moving, others = clusters.moving, clusters.others
+    """Put a centre on each observer, and fill `member_places`. Say whether any centre is fixed."""
+    moving, fixed_places = clusters.moving, clusters.fixed_places
     for observer in range(len(observers)):
-        others[observer, 0], others[observer, 1] = observers[observer, 0], observers[observer, 1]
-    for place in range(len(members)):
-        places[place, 0], places[place, 1] = others[members[place], 0], others[members[place], 1]
-        others[members[place], 0] = np.nan
-    alone = fill(clusters.fixed, others) == 0
-    for slot in range(fill(moving, places)):
+        fixed_places[observer, 0] = observers[observer, 0]
+        fixed_places[observer, 1] = observers[observer, 1]
+    for at, member in enumerate(members):
+        member_places[at, 0], member_places[at, 1] = observers[member, 0], observers[member, 1]
+        fixed_places[member, 0] = np.nan
+    any_fixed = fill(clusters.fixed, fixed_places) > 0
+    for slot in range(fill(moving, member_places)):
         centre = clusters.centres[slot]
         centre.rank = _rank(moving, slot, members[moving.ids[slot]])
-        centre.travelled, centre.leeway = 0.0, np.inf if alone else 0.0
-    clusters.centres[len(members)].stride = 0.0
+        centre.travelled, centre.search_due = 0.0, 0.0 if any_fixed else np.inf
+    clusters.centres[len(members)].stride = 0.0  # it stands for the fixed centres
     for target in range(len(targets)):
-        clusters.contested[target] = False
-    for target in range(len(targets) if alone else 0):
-        if not math.isnan(targets[target, 0]):
-            _open_contest(clusters, target, len(members), np.inf, whole(0))
-    return not alone
+        clusters.is_candidate[target] = False
+    if not any_fixed:  # then some member wins every target that the snapshot shows
+        for target in range(len(targets)):
+            if not math.isnan(targets[target, 0]):
+                _make_candidate(clusters, target, len(members), np.inf, whole(0))
+    return any_fixed
 
 
 @inlined
-def _rank(grid: Grid, slot: Any, observer: Any) -> Any:
-    """An observer's order in a grid of them all."""
-    return cell_of(grid, grid.x[slot], grid.y[slot]) * len(grid.ids) + np.int64(observer)
-
-
-@inlined
-def take_survey(survey: Survey, observers: np.ndarray, targets: np.ndarray) -> None:
-    """`widen` needs this if any centre is fixed."""
-    fill(survey.observers, observers)
+def index_snapshot(index: SnapshotIndex, observers: np.ndarray, targets: np.ndarray) -> None:
+    fill(index.observers, observers)
     farthest = 0.0
-    for slot in range(fill(survey.targets, targets)):
-        x, y = survey.targets.x[slot], survey.targets.y[slot]
-        closest = nearest(survey.observers, x, y, 0.0)[0]
-        survey.distances[slot] = math.sqrt(squared_to(survey.observers, closest, x, y))
-        farthest = max(farthest, survey.distances[slot])
-    survey.farthest[0] = farthest
+    for slot in range(fill(index.targets, targets)):
+        x, y = index.targets.x[slot], index.targets.y[slot]
+        closest = nearest(index.observers, x, y, 0.0)[0]
+        index.to_nearest_observer[slot] = math.sqrt(squared_to(index.observers, closest, x, y))
+        farthest = max(farthest, index.to_nearest_observer[slot])
+    index.farthest[0] = farthest
 
 
 @inlined
-def widen(clusters: Clusters, survey: Survey, members: int) -> bool:
-    """Renew each centre's leeway once it is used up. Say whether more targets are contested."""
-    moving, fixed = clusters.moving, clusters.fixed
-    targets, leeway, widened = survey.targets, _LEEWAY / moving.cells_a_unit, False
+def add_candidates(clusters: Clusters, index: SnapshotIndex, members: int) -> bool:
+    """Let each centre whose search is due find the targets that it could win before its next.
+
+    Those are about as near to it as to their nearest observer. Say whether any is new.
+    """
+    moving, fixed, targets = clusters.moving, clusters.fixed, index.targets
+    ahead, added = _SEARCH_AHEAD / moving.cells_a_unit, False
     for member in range(members):
         centre, x, y = clusters.centres[member], moving.x[member], moving.y[member]
-        if centre.travelled < centre.leeway - _ROUNDING:
+        if centre.travelled < centre.search_due - _ROUNDING:
             continue
-        centre.leeway = centre.travelled + leeway
-        window = around(targets, x, y, survey.farthest[0] + leeway)
+        centre.search_due = centre.travelled + ahead
+        window = around(targets, x, y, index.farthest[0] + ahead)
         for row in range(window.bottom, window.top + 1):
             for slot in slots(targets, window, row):
-                limit, target = survey.distances[slot] + leeway, np.int64(targets.ids[slot])
-                if (
-                    squared_to(targets, slot, x, y) < limit * limit
-                    and not clusters.contested[target]
-                ):
+                reach, target = index.to_nearest_observer[slot] + ahead, np.int64(targets.ids[slot])
+                within_reach = squared_to(targets, slot, x, y) < reach * reach
+                if within_reach and not clusters.is_candidate[target]:
                     rival = nearest(fixed, targets.x[slot], targets.y[slot], 0.0)[0]
-                    distance = squared_to(fixed, rival, targets.x[slot], targets.y[slot])
+                    squared_to_rival = squared_to(fixed, rival, targets.x[slot], targets.y[slot])
                     rank = _rank(fixed, rival, fixed.ids[rival])
-                    _open_contest(clusters, target, members, distance, rank)
-                    widened = True
-    return widened
+                    _make_candidate(clusters, target, members, squared_to_rival, rank)
+                    added = True
+    return added
 
 
 @inlined
-def _open_contest(clusters: Clusters, target: Any, members: int, rival: float, rank: int) -> None:
-    contest, clusters.contested[target] = clusters.contests[target], True
-    contest.lead, contest.owner, contest.rival, contest.rival_rank = 0.0, members, rival, rank
-
-
-@inlined
-def list_contested(clusters: Clusters) -> Any:
-    """They go in the snapshot's order, so that a cluster's sum is rounded as in the plain loop."""
+def list_candidates(clusters: Clusters) -> Any:
+    """Count them. They go in the snapshot's order, so that sums round as in the plain loop."""
     count = np.uint64(0)
-    for target in range(len(clusters.contested)):
-        clusters.shortlist[count] = target
-        count += np.uint64(clusters.contested[target])
+    for target in range(len(clusters.is_candidate)):
+        clusters.candidates[count] = target  # kept only if counted, which saves a branch
+        count += np.uint64(clusters.is_candidate[target])
     return np.int64(count)
 
 
 @inlined
 def assign(
-    clusters: Clusters, targets: np.ndarray, shortlist: np.ndarray, members: int, drift: float
+    clusters: Clusters, targets: np.ndarray, candidates: np.ndarray, members: int, drift: float
 ) -> bool:
-    """Give each target to its nearest centre, and say whether any changed hands."""
+    """Give each candidate to its nearest centre, and say whether any changed hands.
+
+    The centres have moved up to `drift` since they were sorted into their grid.
+    """
     changed, count = False, np.uint64(0)
-    for target in shortlist:
-        contest, clusters.doubtful[count] = clusters.contests[target], target
-        contest.lead -= clusters.stirs[contest.zone] + clusters.centres[contest.owner].stride
-        count += np.uint64(contest.lead < _ROUNDING)
-    for target in clusters.doubtful[: np.int64(count)]:
-        contest = clusters.contests[target]
-        owner = contest.owner
-        _decide(clusters, contest, targets[target, 0], targets[target, 1], members, drift)
-        changed |= contest.owner != owner
+    for target in candidates:
+        assignment, clusters.in_doubt[count] = clusters.assignments[target], target
+        # At worst, another centre came straight at the target while its own went straight away.
+        own_stride = clusters.centres[assignment.owner].stride
+        assignment.margin -= clusters.longest_strides[assignment.zone] + own_stride
+        count += np.uint64(assignment.margin < _ROUNDING)
+    for target in clusters.in_doubt[: np.int64(count)]:
+        assignment = clusters.assignments[target]
+        earlier_owner = assignment.owner
+        _reassign(clusters, assignment, targets[target, 0], targets[target, 1], members, drift)
+        changed |= assignment.owner != earlier_owner
     return changed
 
 
 @inlined
-def _decide(
-    clusters: Clusters, contest: Any, x: float, y: float, members: int, drift: float
-) -> None:
-    """Find one target's owner and lead. The centres are up to `drift` from their cells."""
-    moving = clusters.moving
-    closest, lead = nearest(moving, x, y, drift)
-    distance, rival = squared_to(moving, closest, x, y), contest.rival
-    wins = distance < rival
-    if distance == rival:
-        wins = clusters.centres[closest].rank < contest.rival_rank
-    margin = math.sqrt(rival) - math.sqrt(distance)
-    contest.owner = np.int64(closest) if wins else members
-    contest.lead, contest.zone = min(lead, margin) if wins else -margin, len(clusters.stirs) - 1
-    # If the lead ends within a cell's width of the target, no farther centre can shorten it.
-    room = 1 / moving.cells_a_unit - math.sqrt(min(distance, rival))
-    if moving.columns * moving.rows > 1 and room > contest.lead / 2:
-        contest.lead, contest.zone = min(contest.lead, room), cell_of(moving, x, y)
-
-
-@inlined
-def stir(clusters: Clusters, members: int, longest: float) -> None:
-    """Note for each cell the longest stride that ended within a cell's width of it."""
-    moving, stirs = clusters.moving, clusters.stirs
-    stirs[-1] = longest
+def note_strides(clusters: Clusters, members: int, longest: float) -> None:
+    """After a pass, note for each cell the longest stride that ended within a cell's width."""
+    moving, longest_strides = clusters.moving, clusters.longest_strides
+    longest_strides[-1] = longest
     if moving.columns * moving.rows == 1:
         return
-    for cell in range(len(stirs) - 1):
-        stirs[cell] = 0.0
+    for cell in range(len(longest_strides) - 1):
+        longest_strides[cell] = 0.0
     for slot in range(members):
         window = around(moving, moving.x[slot], moving.y[slot], 1 / moving.cells_a_unit)
         for row in range(window.bottom, window.top + 1):
             for column in range(window.left, window.right + 1):
                 cell = np.uint64(row * moving.columns + column)
-                stirs[cell] = max(stirs[cell], clusters.centres[slot].stride)
+                longest_strides[cell] = max(longest_strides[cell], clusters.centres[slot].stride)
+
+
+@inlined
+def _reassign(
+    clusters: Clusters, assignment: Any, x: float, y: float, members: int, drift: float
+) -> None:
+    """Find the owner, margin and zone of the target at x, y."""
+    moving = clusters.moving
+    closest, over_members = nearest(moving, x, y, drift)
+    to_member, to_fixed = squared_to(moving, closest, x, y), assignment.squared_to_fixed
+    member_wins = to_member < to_fixed
+    if to_member == to_fixed:
+        member_wins = clusters.centres[closest].rank < assignment.fixed_rank
+    over_fixed = math.sqrt(to_fixed) - math.sqrt(to_member)
+    assignment.owner = np.int64(closest) if member_wins else members
+    assignment.margin = min(over_members, over_fixed) if member_wins else -over_fixed
+    assignment.zone = len(clusters.longest_strides) - 1
+    # A margin that ends within a cell's width of the target is worn down by near centres only.
+    # That is worth giving up to half of it for.
+    local_margin = 1 / moving.cells_a_unit - math.sqrt(min(to_member, to_fixed))
+    if moving.columns * moving.rows > 1 and local_margin > assignment.margin / 2:
+        assignment.margin = min(assignment.margin, local_margin)
+        assignment.zone = cell_of(moving, x, y)
+
+
+@inlined
+def _make_candidate(
+    clusters: Clusters, target: Any, members: int, squared_to_fixed: float, fixed_rank: int
+) -> None:
+    """It belongs to the fixed centres with no margin, so the next pass assigns it."""
+    assignment, clusters.is_candidate[target] = clusters.assignments[target], True
+    assignment.margin, assignment.owner = 0.0, members
+    assignment.squared_to_fixed, assignment.fixed_rank = squared_to_fixed, fixed_rank
+
+
+@inlined
+def _rank(grid: Grid, slot: Any, observer: Any) -> Any:
+    """An observer's order in a grid of them all, which is the order of the plain loop."""
+    return cell_of(grid, grid.x[slot], grid.y[slot]) * len(grid.ids) + np.int64(observer)

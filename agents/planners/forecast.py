@@ -22,9 +22,9 @@ from .paths import (
     Schedule,
     Search,
     add_cover,
+    carry_forward,
     empty_search,
     improve,
-    resume,
     toward,
 )
 from .planner import Planner, Roster, Views, is_new_snapshot
@@ -152,7 +152,7 @@ def _plan(
         for place in range(len(members)):
             path, start = paths[members[place] - leader], room.starts[place]
             _coast(start, observers[members[place]], path, F(lag * field.observer_speed))
-            resume(path, start, schedule, elapsed)
+            carry_forward(path, start, schedule, elapsed)
             add_cover(room.outlook, path, F(1))
         draws = stream(roster.seeds[view], taken, leader, PLANNING)
         for turn in range(SWEEPS * len(members)):

@@ -1,4 +1,7 @@
-"""K-means with subsets (Luke et al., section 3.2): only the members' centres move."""
+"""K-means with subsets (Luke et al., section 3.2): only the members' centres move.
+
+In each pass they move a share, STRIDE, of the way to the mean of their cluster.
+"""
 
 import math
 
@@ -9,15 +12,15 @@ from ..config import ObservationConfig
 from ..field import squared
 from .clusters import (
     Clusters,
-    Survey,
+    SnapshotIndex,
+    add_candidates,
     assign,
     empty_clusters,
-    empty_survey,
-    list_contested,
-    set_up,
-    stir,
-    take_survey,
-    widen,
+    empty_index,
+    index_snapshot,
+    list_candidates,
+    note_strides,
+    place_centres,
 )
 from .planner import Planner, Roster, Views
 
@@ -27,11 +30,11 @@ MOST_PASSES, STRIDE, TOLERANCE = 200, 0.25, 0.05
 class KMeans(Planner):
     def __init__(self, config: ObservationConfig, minds: int) -> None:
         super().__init__(config, minds)
-        self._clusters, self._survey = empty_clusters(self._field), empty_survey(self._field)
+        self._clusters, self._index = empty_clusters(self._field), empty_index(self._field)
 
     def plan(self, views: Views) -> np.ndarray:
         destinations = np.empty((len(views.roster.members), 2))
-        _plan(destinations, views.positions, views.roster, self._clusters, self._survey)
+        _plan(destinations, views.positions, views.roster, self._clusters, self._index)
         return destinations
 
 
@@ -42,46 +45,46 @@ def _plan(
     positions: np.ndarray,
     roster: Roster,
     clusters: Clusters,
-    survey: Survey,
+    index: SnapshotIndex,
 ) -> None:
-    moving, surveyed = clusters.moving, -1
+    moving, indexed = clusters.moving, -1
     for view in range(len(roster.leaders)):
         shown, first, stop = roster.shown[view], roster.starts[view], roster.starts[view + 1]
         snapshot = positions[shown]
         observers, targets = snapshot[: len(moving.ids)], snapshot[len(moving.ids) :]
         members, places = roster.members[first:stop], destinations[first:stop]
-        if set_up(clusters, observers, targets, members, places) and shown != surveyed:
-            take_survey(survey, observers, targets)
-            surveyed = shown
-        _settle(clusters, survey, targets, len(members))
+        if place_centres(clusters, observers, targets, members, places) and shown != indexed:
+            index_snapshot(index, observers, targets)
+            indexed = shown
+        _settle(clusters, index, targets, len(members))
         for slot in range(len(members)):
             places[moving.ids[slot], 0] = moving.x[slot]
             places[moving.ids[slot], 1] = moving.y[slot]
 
 
 @inlined
-def _settle(clusters: Clusters, survey: Survey, targets: np.ndarray, members: int) -> None:
+def _settle(clusters: Clusters, index: SnapshotIndex, targets: np.ndarray, members: int) -> None:
     count, drift = 0, 0.0
     for passes in range(MOST_PASSES):
-        if widen(clusters, survey, members) or passes == 0:
-            count = list_contested(clusters)
-        shortlist = clusters.shortlist[:count]
-        if assign(clusters, targets, shortlist, members, drift) or passes == 0:
-            _average(clusters, targets, shortlist, members)
+        if add_candidates(clusters, index, members) or passes == 0:
+            count = list_candidates(clusters)
+        candidates = clusters.candidates[:count]
+        if assign(clusters, targets, candidates, members, drift) or passes == 0:
+            _average(clusters, targets, candidates, members)
         longest, drift = _approach(clusters, members)
         if longest <= STRIDE * TOLERANCE:
             break
-        stir(clusters, members, longest)
+        note_strides(clusters, members, longest)
 
 
 @inlined
-def _average(clusters: Clusters, targets: np.ndarray, shortlist: np.ndarray, members: int) -> None:
+def _average(clusters: Clusters, targets: np.ndarray, candidates: np.ndarray, members: int) -> None:
     """Find the mean of each member's cluster. An empty cluster's is the centre itself."""
     for slot in range(members + 1):
         centre = clusters.centres[slot]
         centre.mean_x, centre.mean_y, centre.size = 0.0, 0.0, 0
-    for target in shortlist:
-        centre = clusters.centres[clusters.contests[target].owner]
+    for target in candidates:
+        centre = clusters.centres[clusters.assignments[target].owner]
         centre.mean_x += targets[target, 0]
         centre.mean_y += targets[target, 1]
         centre.size += 1
