@@ -66,7 +66,8 @@ class ObservationConfig(RunConfig):
     )
     map: Any = parameter(
         "",
-        "Obstacles that block motion and sight: a text file of # and . that spans the field.",
+        "Obstacles that block motion and sight: a text file of # and . that spans the field, or a "
+        "MovingAI map, which also gives the field its shape.",
         load=load_map,
         group=_WORLD,
     )
@@ -159,6 +160,8 @@ class ObservationConfig(RunConfig):
                 f"`view_range` is {self.view_range:g}, but observers observe as far as "
                 f"`sensor_range`, which is {self.sensor_range:g}. Make it at least that."
             )
+        if self.map and self.map.square_cells:
+            self._fit_map()
         if self.tracks:
             self._fit_tracks()
         elif self.track_columns or self.track_step:
@@ -229,6 +232,14 @@ class ObservationConfig(RunConfig):
     def _derive(self, **values: Any) -> None:
         """Replace the defaults of inputs that were not given."""
         vars(self).update({k: v for k, v in values.items() if k not in self.model_fields_set})
+
+    def _fit_map(self) -> None:
+        """Give the field the map's shape, by the side that was not given."""
+        rows, columns = self.map.content.shape
+        side, length = "height", self.width * rows / columns
+        if "height" in self.model_fields_set:
+            side, length = "width", self.height * columns / rows
+        self._derive(**{side: min(max(length, 1.0), MAX_LENGTH)})
 
     def _fit_tracks(self) -> None:
         fitted = Fit(self).inputs()

@@ -13,8 +13,9 @@ from ..coordinator.randomness import absorb, fraction, stream
 from .field import OBSERVER_START, TARGET_DESTINATION, TARGET_START, Field, pick, squared
 from .grid import Grid, around, fill, slots
 from .sensing import watch
-from .terrain import Terrain, is_clear, is_open, next_waypoint, open_place
+from .terrain import Terrain, is_clear, is_open, open_place
 from .track_fit import Script
+from .walking import Search, Ways, walk
 
 TARGET_PATIENCE = 100  # steps after which a target gives its destination up
 
@@ -24,8 +25,6 @@ class Bodies(NamedTuple):
 
     positions: np.ndarray  # (observers + targets, 2)
     destinations: np.ndarray
-    waypoints: np.ndarray  # among obstacles: the point that each body heads for, ...
-    routed_to: np.ndarray  # ... on its way to this destination
     turns_at: np.ndarray  # by target: the step in which it chooses its next destination
     watchers: np.ndarray  # by target: an observer that sees it, or NOBODY
 
@@ -39,7 +38,6 @@ class Setting(NamedTuple):
     field: Field
     seeds: np.ndarray
     grid: Grid  # room for the observers
-    last_legs: np.ndarray  # room for `next_waypoint`
 
 
 @kernel
@@ -87,6 +85,8 @@ def run_steps(
     steps: tuple[int, int],
     setting: Setting,
     terrain: Terrain | None,
+    search: Any,
+    ways: Any,
     script: Script | None,
     evade_range: float | None,
 ) -> None:
@@ -100,20 +100,19 @@ def run_steps(
             bodies.turns_at[run],
             bodies.watchers[run],
         )
-        headings = destinations if terrain is None else bodies.waypoints[run]
         for step in range(steps[0], steps[1]):
             if script is None:
                 _turn(targets, aims, turns_at, field, setting.seeds[run], step)
             if evade_range is not None:
                 _evade(positions, aims, setting, evade_range, terrain)
-            if terrain is not None:
-                _route(
-                    bodies, run, len(positions if script is None else observers), setting, terrain
-                )
-            _move(observers, headings[: field.observers], field.observer_speed)
-            if script is None:
-                _move(targets, headings[field.observers :], field.target_speed)
+            if terrain is None:
+                _move(observers, destinations[: field.observers], field.observer_speed)
+                if script is None:
+                    _move(targets, aims, field.target_speed)
             else:
+                walkers = len(positions) if script is None else field.observers
+                _walk(bodies, run, walkers, field, terrain, search, ways)
+            if script is not None:
                 _follow(targets, script, step + 1)
             history.observed[step, run] = watch(positions, watchers, field, setting.grid, terrain)
             if run == 0:
@@ -161,19 +160,18 @@ def _evade(
 
 
 @inlined
-def _route(bodies: Bodies, run: int, count: int, setting: Setting, terrain: Terrain) -> None:
-    """Give a waypoint to each body that has a new destination, or has reached its last waypoint."""
+def _walk(
+    bodies: Bodies, run: int, count: int, field: Field, terrain: Terrain, search: Search, ways: Ways
+) -> None:
+    """Move the first `count` bodies a step along their ways around the walls."""
+    positions, destinations = bodies.positions[run], bodies.destinations[run]
     for body in range(count):
-        place, destination = bodies.positions[run, body], bodies.destinations[run, body]
-        waypoint, routed_to = bodies.waypoints[run, body], bodies.routed_to[run, body]
-        if _coincide(place, waypoint) or not _coincide(destination, routed_to):
-            goal = open_place(terrain, destination[0], destination[1])
-            if body >= setting.field.observers:  # a target must be able to tell that it has arrived
-                destination[0], destination[1] = goal
-            routed_to[0], routed_to[1] = destination[0], destination[1]
-            waypoint[0], waypoint[1] = next_waypoint(
-                terrain, place[0], place[1], goal, setting.last_legs
-            )
+        goal = open_place(terrain, destinations[body, 0], destinations[body, 1])
+        speed = field.observer_speed
+        if body >= field.observers:
+            speed = field.target_speed
+            destinations[body, 0], destinations[body, 1] = goal  # so it can tell it has arrived
+        walk(terrain, search, ways, run * len(positions) + body, positions[body], goal, speed)
 
 
 @inlined
@@ -204,11 +202,6 @@ def _follow(targets: np.ndarray, script: Script, step: int) -> None:
         for axis in range(2):
             start = points[row, axis]
             targets[target, axis] = start + share * (points[after, axis] - start)
-
-
-@inlined
-def _coincide(point: np.ndarray, other: np.ndarray) -> bool:
-    return point[0] == other[0] and point[1] == other[1]
 
 
 @inlined

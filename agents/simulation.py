@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..coordinator.changes import Changes
 from ..coordinator.contract import Host, Measure, Simulation
 from .config import ObservationConfig
+from .map_file import map_notes
 from .messages import channels_of
 from .track_fit import Fit
 
@@ -33,7 +34,14 @@ class Observation(Simulation[ObservationConfig]):
             self.measures = self.measures | {"mean_present": _PRESENT}  # pyright: ignore
 
     def notes(self) -> list[str]:
-        return Fit(self.config).notes() if self.config.tracks else []
+        config = self.config
+        notes = Fit(config).notes() if config.tracks else []
+        return notes + (map_notes(config.map, config.width, config.height) if config.map else [])
+
+    def revisions(self, config: ObservationConfig) -> dict[str, str]:
+        if config.map and config.map.content.any():
+            return {"walking": "bodies keep their speed around the corners of walls"}
+        return {}
 
     def world(self) -> "ObservationWorld":
         from .world import ObservationWorld

@@ -13,8 +13,9 @@ from .grid import empty_grid
 from .messages import Channels, Encoding
 from .motion import Bodies, History, Setting, obey, place_targets, run_steps, scatter
 from .sensing import NOBODY, add_noise, hide_unseen
-from .terrain import rectangles, terrain_of
+from .terrain import terrain_of
 from .track_fit import Fit
+from .walking import no_ways, search_in
 
 TRACK_STEPS, MOST_TRACK_POINTS = 200, 250_000
 
@@ -44,9 +45,11 @@ class ObservationWorld(World[ObservationConfig]):
 
     def __init__(self, config: ObservationConfig, seeds: np.ndarray, channels: Channels) -> None:
         self._seeds, self._unit = seeds, Encoding(config).unit
-        self._terrain = self._script = None
+        self._terrain = self._search = self.ways = self._script = None
         if config.map:
             self._terrain = terrain_of(config.map.content, config.width, config.height)
+            self._search = search_in(self._terrain)
+            self.ways = no_ways(len(seeds) * (config.observers + config.targets))
         if config.tracks:
             self._script = Fit(config).script()
         runs, bodies = len(seeds), config.observers + config.targets
@@ -59,8 +62,6 @@ class ObservationWorld(World[ObservationConfig]):
         self.bodies = Bodies(
             positions=positions,
             destinations=positions.copy(),
-            waypoints=positions.copy(),
-            routed_to=positions.copy(),
             turns_at=np.zeros((runs, config.targets), np.int64),
             watchers=np.full((runs, config.targets), NOBODY, np.int64),
         )
@@ -76,8 +77,7 @@ class ObservationWorld(World[ObservationConfig]):
         self.config, self._steering = config, config.steering()
         self.base.configure(config)
         grid = empty_grid(config.observers, config.width, config.height)
-        last_legs = np.zeros(len(self._terrain.corners) if self._terrain else 0)
-        self._setting = Setting(field_of(config), self._seeds, grid, last_legs)
+        self._setting = Setting(field_of(config), self._seeds, grid)
 
     def sensed(self) -> np.ndarray:
         """Everyone's position as the base knows it, as (runs, observers + targets, 2)."""
@@ -108,7 +108,8 @@ class ObservationWorld(World[ObservationConfig]):
             self.bodies.destinations[:, observer] = destination
         if stop > len(self.history.observed):
             self.history = self.history._replace(observed=with_room(self.history.observed, stop))
-        hardships = self._terrain, self._script, self.config.evade_range or None
+        walls = self._terrain, self._search, self.ways
+        hardships = *walls, self._script, self.config.evade_range or None
         run_steps(self.bodies, self.history, (self.step, stop), self._setting, *hardships)
         self.step = stop
 
@@ -139,7 +140,7 @@ class ObservationWorld(World[ObservationConfig]):
             steered=np.isin(observers, list(self._steering)),
             targets=self.bodies.positions[0, len(observers) :].copy(),
             observed=self.bodies.watchers[0] != NOBODY,
-            obstacles=rectangles(self._terrain) if self._terrain else np.zeros((0, 4)),
+            obstacles=self._terrain.rectangles if self._terrain else np.zeros((0, 4)),
         )
 
     def tracks(self, steps: int = TRACK_STEPS) -> Tracks:

@@ -11,6 +11,7 @@ MODULES = (
     "features",
     "teamsim",
     "observation",
+    "maps",
     "sweeps",
     "learning",
     "autopilot",

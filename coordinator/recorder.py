@@ -37,6 +37,7 @@ class Recorder:
         self._written = 0  # steps
         self._pending: dict[str, Any] = {}
         self._scene: dict[str, np.ndarray] = {}
+        self._read_only: dict[str, np.ndarray] = {}
         self._scene_due = self._mark_due = mission.step
         self._change_steps: list[int] = []
         stream.write(SIGNATURE + b"%d\n" % FORMAT_VERSION + self.header.encoded())
@@ -60,7 +61,14 @@ class Recorder:
         self._pending.setdefault(field, []).extend(entries)
 
     def add_scene(self, step: int, fields: Mapping[str, Any]) -> None:
-        scene = {name: _compact(value) for name, value in fields.items() if name != "step"}
+        # A read-only array that comes again, such as a large map's walls, costs nothing more.
+        known = {name for name, array in self._read_only.items() if fields.get(name) is array}
+        self._read_only = {
+            name: value
+            for name, value in fields.items()
+            if isinstance(value, np.ndarray) and not value.flags.writeable and value.flags.owndata
+        }
+        scene = {n: _compact(value) for n, value in fields.items() if n not in {"step", *known}}
         self._pending.setdefault("scenes", {})[step] = {
             name: array
             for name, array in scene.items()

@@ -7,6 +7,7 @@ import contextlib
 from typing import Any, NamedTuple
 
 import nicegui.elements.uplot  # noqa: F401  (registers the uPlot module that charts import)
+import numpy as np
 from nicegui import background_tasks, json, ui
 from nicegui.client import Client
 
@@ -79,6 +80,17 @@ class Chart(Fed, component="static/fed_chart.js"):
 
 class Field(Fed, component="static/fed_field.js"):
     """Observers and targets. Emits `observer` with a number, and `ground` with x and y."""
+
+    _obstacles: Any = None
+
+    def show(self, data: Any) -> None:
+        """The obstacles, an array, may be megabytes. They go once, on a channel of their own."""
+        moving = dict(data)
+        obstacles = moving.pop("obstacles")
+        if not np.array_equal(obstacles, self._obstacles):
+            self._obstacles = obstacles
+            self.client.storage["feed"].put(-self.id, obstacles.astype(float).round(5).tolist())
+        super().show(moving)
 
 
 class Links(Fed, component="static/fed_links.js"):

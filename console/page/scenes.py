@@ -26,8 +26,8 @@ def field_picture(moment: Moment, chosen: Collection[int] = ()) -> dict[str, Any
     size = [float(config["width"]), float(config["height"])]
     decimals = 4 - round(math.log10(max(size)))  # finer than a pixel
 
-    def points(rows: np.ndarray, columns: int = 2) -> list[list[float]]:
-        return rows.reshape(-1, columns).astype(float).round(decimals).tolist()
+    def points(rows: np.ndarray) -> list[list[float]]:
+        return rows.reshape(-1, 2).astype(float).round(decimals).tolist()
 
     return {
         "step": moment.step,
@@ -40,7 +40,7 @@ def field_picture(moment: Moment, chosen: Collection[int] = ()) -> dict[str, Any
         "steered": scene.steered.tolist(),
         "targets": [None if math.isnan(x) else [x, y] for x, y in points(scene.targets)],
         "observed": scene.observed.tolist(),
-        "obstacles": points(scene.obstacles, 4),
+        "obstacles": scene.obstacles.reshape(-1, 4),
         "chosen": sorted(chosen),
     }
 

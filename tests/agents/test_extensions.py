@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from teamwire.agents import Observation, ObservationConfig, observe, start
 from teamwire.agents.planners import BUILT_IN
+from teamwire.agents.terrain import terrain_of
 from teamwire.coordinator import InputError, frames
 from teamwire.coordinator.batch import run_batch
 from teamwire.coordinator.engine import Engine
@@ -122,7 +124,14 @@ def test_nobody_enters_or_sees_through_a_wall(drawn, seed, planner, speed, evade
         (~ground).mean() * 13_500
     )
     bodies = np.array([np.vstack([scene.observers, scene.targets]) for scene in course])
-    assert not inside(bodies[:-1] + shares[..., None] * np.diff(bodies, axis=0), walls).any()
+    assert not inside(bodies, walls).any()
+    # Where the straight line between two places meets a wall, a step's way leads around it.
+    bent = inside(bodies[:-1] + shares[..., None] * np.diff(bodies, axis=0), walls).any(axis=0)
+    corners = terrain_of(~ground[::-1], 150.0, 90.0).corners
+    for step, body in np.argwhere(bent)[:: 1 + bent.sum() // 4]:
+        points = np.vstack([bodies[step : step + 2, body], corners])
+        hidden = inside(points + shares[..., None] * (points[:, None] - points), walls).any(axis=0)
+        assert dijkstra(cdist(points, points) * ~hidden, indices=0)[1] <= speed + 1e-6
     end = course[-1]
     lines = end.observers[:, None] + shares[..., None] * (end.targets - end.observers[:, None])
     unblocked = (cdist(end.observers, end.targets) <= 15) & ~inside(lines, walls).any(axis=0)

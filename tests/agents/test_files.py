@@ -55,12 +55,10 @@ def test_a_lone_decimal_is_one_cell(saved):
         ("NaN,0,0\n0,0,0\n", "line 1: 'NaN' is not a cell"),
         ("0,,1\n0,,1\n", "line 1: a cell is blank"),
         ("#   #\n#   #\n", "line 1: a cell is blank"),
-        ("..#.\n..#.\n", "line 1: the ground in cell 4 is walled off"),
         pytest.param("#" + " " * 900_000 + "#", "line 1: a cell is blank", id="long blank"),
         ("##\n", "no open ground"),
         ("", "no rows"),
-        ("." * 201, "200 cells a side"),
-        (MAP.encode("utf-16"), "not UTF-8"),
+        ("." * 1025, "1,024 cells a side"),
     ],
 )
 def test_a_bad_map_is_explained(text, words, saved):

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import EllipseCollection, PatchCollection
-from matplotlib.patches import Rectangle
+from matplotlib.collections import EllipseCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from .style import COLOURS
 
@@ -21,8 +22,10 @@ class Field:
         self.colours = _SUBSET_COLOURS[scene.subsets % len(_SUBSET_COLOURS)].tolist()
         crowd = len(scene.observers) + np.isfinite(scene.targets[:, 0]).sum()
         self.scale = scale = float(np.clip((100 / crowd) ** 0.4, 0.2, 1))  # of marks and lines
-        walls = [Rectangle((x, y), right - x, top - y) for x, y, right, top in scene.obstacles]
-        axis.add_collection(PatchCollection(walls, color="#555555", linewidth=0.3, zorder=2))
+        # As one path, the walls have no seams, and a large map draws quickly.
+        outlines = scene.obstacles[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+        walls = Path.make_compound_path_from_polys(outlines)
+        axis.add_artist(PathPatch(walls, color="#777777", lw=0, snap=False, zorder=2))
         discs = {"color": self.colours, "alpha": 0.15, "linewidth": 0}
         self._ranges = EllipseCollection(
             1, 1, 0, units="xy", offset_transform=axis.transData, **discs

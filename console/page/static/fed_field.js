@@ -1,4 +1,4 @@
-import { colour, drawn, pen } from "teamwire_feed";
+import { colour, drawn, feed, pen } from "teamwire_feed";
 
 const SUBSET_COLOURS = 8;
 const TRAIL_STEPS = 30;
@@ -53,6 +53,23 @@ export default {
       else this.$emit("ground", [x, y]);
     },
 
+    // A large map is slow to draw, so its picture is kept until something about it changes.
+    walls() {
+      const [{ width, height }, [across, along]] = [this.$refs.surface, this.shown.size];
+      const key = [feed[-this.channel], colour("wall"), width, height, across, along];
+      if (!this.wallsKey?.every((part, index) => part === key[index])) {
+        [this.wallsKey, this.wallsPicture] = [key, new OffscreenCanvas(width, height || 1)];
+        const context = this.wallsPicture.getContext("2d");
+        context.setTransform(width / across, 0, 0, -height / along, 0, height);
+        // Adding up the coverage leaves no seam where two rectangles share a pixel.
+        Object.assign(context, { fillStyle: colour("wall"), globalCompositeOperation: "lighter" });
+        for (const [left, bottom, right, top] of feed[-this.channel]) {
+          context.fillRect(left, bottom, right - left, top - bottom);
+        }
+      }
+      return this.wallsPicture;
+    },
+
     draw() {
       const { context, width, height } = pen(this.$refs.surface);
       const scene = this.shown;
@@ -85,11 +102,8 @@ export default {
         context.globalAlpha = 0.45;
         context.stroke();
       });
-      ink(colour("wall"));
-      for (const [left, bottom, right, top] of scene.obstacles) {
-        context.rect(...at([left, top]), (right - left) * scale, (top - bottom) * scale);
-      }
-      context.fill();
+      context.globalAlpha = 1;
+      if (feed[-this.channel]?.length) context.drawImage(this.walls(), 0, 0, width, height);
 
       if (bodies <= MOST_TRAILED && this.trail) {
         ink(colour("muted"), 0.35, 1.2);

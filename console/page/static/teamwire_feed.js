@@ -1,7 +1,7 @@
 // What the server has last sent to each fed element, and what those elements share.
 import { shallowReactive } from "vue";
 
-const feed = shallowReactive(window.teamwireEarly ?? {});
+export const feed = shallowReactive(window.teamwireEarly ?? {});
 window.teamwireShow = (news) => void Object.assign(feed, JSON.parse(news));
 
 export const fed = {
