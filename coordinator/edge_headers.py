@@ -96,7 +96,7 @@ def _is_edge(cells: list[str], below: list[str], rows: list[Row]) -> bool:
         return True
     shapes = set(map(_shape, ends))
     for _, others in rows:
-        if others != cells or len(rows) == 1:
+        if others != cells:
             shapes.difference_update(map(_shape, _ends(others)))
             if not shapes:
                 return True

@@ -18,8 +18,10 @@ _ROW_NUMBERS = ("id", "index", "row", "no", "#", "edge", "edge_id", "link_id")
 # How networkx writes an edge's attributes, and the nodes of a grid.
 _ATTRIBUTES = re.compile(r"[ \t,;]\{[}'].*")
 _TUPLES = re.compile(r"^(\([^()\n]*\)) (\([^()\n]*\))", re.MULTILINE)
-_NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+_NO_VALUE = ("na", "n/a", "#n/a", "nan", "inf", "null", "none", "-", "?")
 _RUN_TOGETHER = re.compile(r"\d[;|\t]\d|\d[ ,]+(?!\d{3}\b|0+\b)\d")  # but 1,000 is a number
+_GROUPED = re.compile(r"\d{1,18}|\d{1,3}([.,'\s]\d{3}){1,5}")
+_MOST_TYPED = 1000  # names; in a larger network, two may be alike by chance
 _ZERO = (["0"], ["0.0"], ["0.000000000000000000e+00"])
 _HOW = "Give each edge a row, below a header that names the columns source and target."
 
@@ -114,18 +116,39 @@ def _listed(table: Table, ends: list[str], notes: list[str]) -> Listed:
     if 2 * len(words) <= len(spellings):
         _check_words(table, texts, words)
         notes += [f"Among numbers, {word[:30]!r} is taken as a node's name." for word in words[:3]]
-    if clashes := [n for n, c in Counter(map(str.casefold, words)).items() if c > 1]:
-        notes.append(f"Names that differ in letter case, as {clashes[0][:30]!r} does, stay apart.")
-    ids: list[Any] = texts
-    if all(text.isdecimal() and len(text) < 100 for text in spellings):
-        ids = list(map(int, texts))  # exact at any length
-    elif not words:
-        with contextlib.suppress(InputError):  # such as 10.0.0.1 and 2.5, which are names
-            ids = np.concatenate([table.whole_numbers(end) for end in ends]).tolist()
+    notes += _check_twins(table, texts, words)
+    ids = texts if words else _numbers(table, ends, texts)
     places: dict[Any, int] = {}
     pairs = np.array([places.setdefault(node, len(places)) for node in ids]).reshape(2, -1).T
     names = list(map(str, places))
     return Listed(names, names, pairs, notes)
+
+
+def _numbers(table: Table, ends: list[str], texts: list[str]) -> list[Any]:
+    spellings = set(texts)
+    if all(text.isdecimal() for text in spellings):
+        return list(map(int, texts))  # exact at any length
+    with contextlib.suppress(InputError):
+        return np.concatenate([table.whole_numbers(end) for end in ends]).tolist()
+    if all(map(_GROUPED.fullmatch, spellings)) and any(map(str.isdecimal, spellings)):
+        return [int(re.sub(r"\D", "", text)) for text in texts]  # as an id, 1,500 is not 1.5
+    return texts  # such as 10.0.0.1 and 2.5, which are names
+
+
+def _check_twins(table: Table, texts: list[str], words: list[str]) -> list[str]:
+    """Names that differ only in case, spacing or a last full stop may be one node, mistyped."""
+    firsts: dict[str, str] = {}
+    for word in words:
+        twin = firsts.setdefault(column_key(word).removesuffix("."), word)
+        if twin != word and len(word) > 2:
+            both = f"{twin[:40]!r} and {word[:40]!r}"
+            if len(words) > _MOST_TYPED:
+                return [f"Names as alike as {both} are taken as different nodes."]
+            raise table.fault(
+                texts.index(word) % len(table),
+                f"{both} may be one node. Spell them alike, or make them more different.",
+            )
+    return []
 
 
 def _check_words(table: Table, texts: list[str], words: list[str]) -> None:

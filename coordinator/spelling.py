@@ -1,6 +1,7 @@
 """Names and numbers as people and spreadsheets spell them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,7 +19,7 @@ _SPELLINGS = {
 
 def column_key(name: str) -> str:
     """A name without its letter case, and with its words joined by underscores."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def looks_numeric(text: str) -> bool:

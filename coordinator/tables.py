@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -202,7 +203,7 @@ def _read_parquet(file: Path) -> Any:
 
 def _as_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell.strip()
+        return unicodedata.normalize("NFC", cell.strip())  # é may be one character or two
     if isinstance(cell, float):
         return "" if cell != cell else str(float(cell)).removesuffix(".0")
     return "" if cell is None else str(cell)
