@@ -150,8 +150,9 @@ def methods() -> None:
     from teamwire.workbench.models.team_runs import OUTPUTS
     from teamwire.workbench.papers.teamwork import rivals
 
-    training = shipped_model.training_runs(KEPT, InlineTasks(), 36_000 // shipped_model.PART_RUNS)
-    test, entries = shipped_model.held_out_runs(KEPT, InlineTasks()), []
+    inline = Where.parse({"backend": "inline"})
+    training = shipped_model.training_runs(KEPT, inline, 36_000 // shipped_model.PART_RUNS)
+    test, entries = shipped_model.held_out_runs(KEPT, inline), []
     for entry in rivals.compare_methods(training, test, shipped_model.INPUTS, OUTPUTS):
         entries.append(entry)
         band = f", {entry.coverage:.1f}% in the band" if entry.coverage is not None else ""

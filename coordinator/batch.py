@@ -55,10 +55,14 @@ def run_together(
 
     That is also how a user's simulation that reads `config.seed` gets the seed of its run.
     """
-    if len(seeds) == 1:
-        return _rows(simulation(config.parse(vars(config) | {"seed": seeds[0]})), watchers)
-    if not is_built_in(simulation):
+    if is_built_in(simulation):
+        config = config.model_copy(update={"seed": int(seeds[0])})
+    elif len(seeds) == 1:  # validated again, since a user's inputs may derive values from the seed
+        config = config.parse(vars(config) | {"seed": seeds[0]})
+    else:
         config = config.model_copy(update={"seed": _NoSingleSeed()})
+    if len(seeds) == 1:
+        return _rows(simulation(config), watchers)
     batch = simulation(config, seeds)
     if batch.seeds.tolist() != list(seeds):
         raise RunError(f"{simulation.__name__}.__init__ does not pass `seeds` on.")

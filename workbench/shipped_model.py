@@ -7,21 +7,24 @@ witness runs replace those in the package's `data` folder.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow
-import pyarrow.parquet
 
-from ..coordinator.files import replacing
+from ..coordinator.design import Design
+from ..coordinator.errors import RunError
 from ..coordinator.ray_session import Where
-from ..coordinator.tasks import InlineTasks, open_tasks
+from ..coordinator.results_folder import open_results
+from ..coordinator.sweep_options import SweepOptions
+from ..coordinator.sweeping import run_sweep
 from ..learning.dataset import read_runs
 from ..learning.model import Model
 from ..learning.scoring import score, with_stretched_bands
 from ..learning.training import fit
+from ..teamsim.simulation import TeamSim
 from .models import team_runs
 from .models.questions import SHIPPED_MODEL
 from .models.sources import OPERATOR_INPUTS
@@ -84,12 +87,29 @@ def _uniform_settings(key: list[int], count: int, lossy: bool) -> list[Setting]:
     return [setting | {"loss": generator.uniform(0, MAX_LOSS)} for setting in settings]
 
 
-def training_runs(folder: Path, tasks: InlineTasks, parts: int, say: Say = print) -> Columns:
-    return _kept_runs(folder / "training", _TRAINING, training_settings, parts, tasks, say)
+class _Part(Design):
+    """A sweep of these settings, whose runs take the seeds from `first_seed` up."""
+
+    def __init__(self, settings: list[Setting], first_seed: int) -> None:
+        self._listed, self._seeds_from = settings, first_seed
+        ranges = {name: team_runs.DECLARED[name].sample for name in PAPER_INPUTS}
+        ranges["loss"] = (0, MAX_LOSS)
+        sample = {"points": len(settings), "method": "random", "ranges": ranges}
+        super().__init__(TeamSim, {"runs": PART_RUNS // len(settings), "sample": sample})
+
+    def settings(self) -> Iterator[Setting]:
+        return iter(self._listed)
+
+    def seeds(self, point: int, replications: np.ndarray) -> list[int]:
+        return (self._seeds_from + point * self.runs + replications).tolist()
 
 
-def held_out_runs(folder: Path, tasks: InlineTasks, say: Say = print) -> Columns:
-    return _kept_runs(folder / "test", _TEST, held_out_settings, TEST_PARTS, tasks, say)
+def training_runs(folder: Path, where: Where, parts: int, say: Say = print) -> Columns:
+    return _kept_runs(folder / "training", _TRAINING, training_settings, parts, where, say)
+
+
+def held_out_runs(folder: Path, where: Where, say: Say = print) -> Columns:
+    return _kept_runs(folder / "test", _TEST, held_out_settings, TEST_PARTS, where, say)
 
 
 def _kept_runs(
@@ -97,23 +117,18 @@ def _kept_runs(
     purpose: int,
     design: Callable[[int], list[Setting]],
     parts: int,
-    tasks: InlineTasks,
+    where: Where,
     say: Say,
 ) -> Columns:
     """Simulate the parts that the folder lacks, and return all of them."""
-    folder.mkdir(parents=True, exist_ok=True)
-    tables = []
+    options, tables = SweepOptions.parse(where.values()), []
     for part in range(parts):
-        file = folder / f"part-{part:03}.parquet"
-        if not file.exists():
-            say(f"Simulating {folder.name} runs: part {part + 1} of {parts}")
-            settings, first_seed = design(part), purpose * _SEEDS_A_PURPOSE + part * PART_RUNS
-            runs = team_runs.simulate_settings(
-                settings, PART_RUNS // len(settings), first_seed, tasks
-            )
-            with replacing(file) as partial:
-                pyarrow.parquet.write_table(pyarrow.table(runs), partial)
-        tables.append(pyarrow.parquet.ParquetFile(file).read())
+        say(f"The {folder.name} runs: part {part + 1} of {parts}")
+        study = _Part(design(part), purpose * _SEEDS_A_PURPOSE + part * PART_RUNS)
+        out = folder / f"part-{part:03}"
+        if error := run_sweep(study, out, options).first_error:
+            raise RunError(f"A run in {out} failed: {error}")
+        tables.append(open_results(out).table([*INPUTS, "seed", *OUTPUTS]))
     table = pyarrow.concat_tables(tables)
     return {name: table[name].to_numpy() for name in table.column_names}
 
@@ -131,10 +146,10 @@ def train_model(training: Columns, test: Columns, out: Path, **options: Any) -> 
     ).model
 
 
-def recalibrated(model: Model, test: Columns, folder: Path, tasks: InlineTasks) -> Model:
+def recalibrated(model: Model, test: Columns, folder: Path, where: Where) -> Model:
     """The training runs lean toward small teams, so the bands are sized on uniform runs."""
     runs = _kept_runs(
-        folder / "calibration", _CALIBRATION, calibration_settings, CALIBRATION_PARTS, tasks, print
+        folder / "calibration", _CALIBRATION, calibration_settings, CALIBRATION_PARTS, where, print
     )
     model = with_stretched_bands(model, read_runs(runs, model))
     return model.revised(scores=score(model, read_runs(test, model)))
@@ -155,10 +170,10 @@ def witnesses(training: Columns) -> list[dict[str, Any]]:
 
 def rebuild(folder: Path, /, *, backend: Literal["ray", "inline"] = "ray") -> None:
     """Simulate the runs into FOLDER, and train the shipped model on them."""
-    tasks = open_tasks(Where.parse({"backend": backend}))
-    training, test = training_runs(folder, tasks, TRAINING_PARTS), held_out_runs(folder, tasks)
+    where = Where.parse({"backend": backend})
+    training, test = training_runs(folder, where, TRAINING_PARTS), held_out_runs(folder, where)
     model = train_model(training, test, folder / SHIPPED_MODEL.name, backend=backend)
-    model = recalibrated(model, test, folder, tasks)
+    model = recalibrated(model, test, folder, where)
     model.save(SHIPPED_MODEL)
     WITNESSES.write_text(json.dumps(witnesses(training), indent=1) + "\n", encoding="utf-8")
     print(f"Wrote {SHIPPED_MODEL}, with an error of {model.card.scores.error:.4f}.")  # pyright: ignore

@@ -9,7 +9,7 @@ import pytest
 from teamwire.agents.simulation import Observation
 from teamwire.coordinator import InputError, batch, open_results, parameter
 from teamwire.teamsim import TeamSim
-from teamwire.workbench import sweep
+from teamwire.workbench import sweep, train
 
 
 @pytest.fixture
@@ -56,6 +56,13 @@ def test_a_folder_of_a_users_simulation_with_one_seed_opens_but_is_not_extended(
     with pytest.raises(InputError, match=r"older rules.*each run's seed"):
         sweep(study, folder, backend="inline")
     assert len(open_results(folder).table()) == 6
+
+
+def test_a_model_is_not_scored_on_runs_of_older_rules(released, tmp_path):
+    study, folder = released("gossip")
+    sweep(study, tmp_path / "new", backend="inline")
+    with pytest.raises(InputError, match="different rules"):
+        train(tmp_path / "new", test=folder)
 
 
 def test_a_rule_that_bears_on_one_point_keeps_old_and_new_runs_apart(

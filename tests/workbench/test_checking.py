@@ -2,12 +2,14 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from teamwire.console.main import run
 from teamwire.coordinator import InputError, start
 from teamwire.workbench import check, sweep
 from teamwire.workbench.simulations import find_simulation
+from tests.dice import Dice, Table
 
 GOSSIP = (Path(__file__).parents[2] / "examples" / "gossip.py").read_text()
 
@@ -131,3 +133,17 @@ def test_objects_that_differ_in_their_values_are_different_studies(tmp_path):
     assert sweep(study(Toward(1), Toward(75)), tmp_path, backend="inline").ran == 0
     with pytest.raises(InputError):
         sweep(study(Toward(1), Toward(76)), tmp_path, backend="inline")
+
+
+def test_a_result_that_differs_in_a_sweeps_row_is_named_though_the_digest_agrees():
+    class Pooling(Table):
+        def results(self, start, stop):
+            return {"score": np.full(len(self._seeds), self.series(start, stop)["score"].mean())}
+
+    class Pooled(Dice):
+        def world(self):
+            return Pooling(self.config, self.seeds)
+
+    last = check(Pooled, set={"steps": 1}, backend="inline")[-1]
+    assert (last.check, last.passed) == ("Sweeps", False)
+    assert "differs from the single run in score." in last.detail

@@ -2,13 +2,18 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from teamwire.coordinator import sweeping
 from teamwire.coordinator.batch import run_batch
 from teamwire.coordinator.tasks import InlineTasks
 from teamwire.learning import Model
+from teamwire.learning.dataset import read_runs
+from teamwire.learning.scoring import score
 from teamwire.teamsim import TeamSim
 from teamwire.workbench import configure, load_model, predict, shipped_model
+from teamwire.workbench.models import team_runs
 from teamwire.workbench.models.team_runs import DECLARED, PAPER_INPUTS
 
 REBUILD = "Rebuild it: python -m teamwire.workbench.shipped_model FOLDER"
@@ -38,10 +43,14 @@ def test_it_covers_the_sampled_ranges_and_has_the_simulators_defaults():
     assert free == ["role_threshold", "instantiation_rule", "instantiate_rate", "ttl"]
 
 
-def test_its_test_scores_meet_the_promise():
-    scores = load_model().card.scores
+def test_its_scores_on_fresh_runs_meet_the_promise():
+    settings = team_runs.uniform_settings(50, np.random.default_rng(1))
+    runs, model = team_runs.simulate_settings(settings, 2, 0, InlineTasks()), load_model()
+    scores = score(model, read_runs(runs, model))
     assert scores.error <= 0.05
-    assert all(87 <= score.coverage <= 93 for score in scores.outputs.values())
+    coverages = [each.coverage for each in scores.outputs.values()]
+    assert 86 <= np.mean(coverages) <= 94
+    assert min(coverages) >= 81  # three standard errors of 100 runs below 90%
 
 
 def test_a_team_of_400_at_10_percent_loss_keeps_a_budget_of_bytes():
@@ -83,6 +92,6 @@ def test_the_rebuild_keeps_its_runs_and_writes_model_and_witnesses(tmp_path, mon
     assert len(json.loads((tmp_path / "witnesses.json").read_text())) == 12
 
     monkeypatch.setattr(InlineTasks, "workers", 2)
-    monkeypatch.setattr(shipped_model.team_runs, "simulate_settings", None)
+    monkeypatch.setattr(sweeping, "run_shares", None)
     shipped_model.rebuild(tmp_path / "runs", backend="inline")
     assert (tmp_path / "team.model").read_bytes() == first

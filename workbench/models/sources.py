@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 def open_source(data: Any, inputs: list[str], outputs: list[str], unused: list[str]) -> Source:
     """Without `inputs`, they are a sweep's varied ones, or a table's columns but `unused`."""
-    if isinstance(data, str | os.PathLike) and Path(data).is_dir():
+    if _is_folder(data):
         return _open_sweep(data, inputs, outputs)
     table = read_table(data, [*inputs, *outputs])
     if not outputs:
@@ -44,6 +44,27 @@ def open_source(data: Any, inputs: list[str], outputs: list[str], unused: list[s
         taken = set(map(column_key, [*outputs, *unused, "seed"]))
         inputs = [name for name in table.names if column_key(name) not in taken]
     return Source(table, inputs, outputs, {}, None, [])
+
+
+def refuse_mixed_rules(data: Any, test: Any) -> None:
+    """A model must not be scored on runs of other rules than those that it learned."""
+    if not (_is_folder(data) and _is_folder(test)):
+        return
+    from ...coordinator.results_folder import open_results
+
+    learned, scored = (open_results(folder).manifest for folder in (data, test))
+    # Under one release, lists of revisions differ only because some bear on just one study.
+    releases = {(m.teamwire, "revisions" in m.model_fields_set) for m in (learned, scored)}
+    revised = len(releases) > 1 and set(learned.revisions) != set(scored.revisions)
+    if revised or learned.simulation_version != scored.simulation_version:
+        raise InputError(
+            f"{data} and `test` {test} may have run under different rules of the simulation. "
+            "Repeat the sweep of the older folder, which confirms its rules or names the change."
+        )
+
+
+def _is_folder(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike) and Path(data).is_dir()
 
 
 def _open_sweep(folder: PathLike, inputs: list[str], outputs: list[str]) -> Source:

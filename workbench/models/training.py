@@ -16,7 +16,7 @@ from ...learning.dataset import Hint
 from ...learning.goals import Limit, Texts, known_name, split_names
 from ...learning.model import Model
 from ...learning.training import Interrupted, Progress, Training, fit
-from .sources import open_source
+from .sources import open_source, refuse_mixed_rules
 
 
 class Trained(NamedTuple):
@@ -65,6 +65,7 @@ def train(
         name = known_name(name, source.outputs, "output")
         hints[name] = Hint(low=low, high=high, declared=True)
     if test is not None:
+        refuse_mixed_rules(data, test)
         test = open_source(test, source.inputs, source.outputs, unused).table
 
     def draw(training: Training) -> None:

@@ -21,7 +21,7 @@ def _test_runs(lab: Lab) -> Columns:
     if lab.quick:
         settings = uniform_settings(lab.sizes.comparison_rows // 12, np.random.default_rng(4))
         return lab.simulate("Test runs", settings, 3, seed=10**6)
-    return shipped_model.held_out_runs(lab.folder / f"runs-{TeamSim.version}", lab.tasks, lab.say)
+    return shipped_model.held_out_runs(lab.folder / f"runs-{TeamSim.version}", lab.where, lab.say)
 
 
 def methods_compared(report: Report, lab: Lab) -> Summary:
@@ -33,7 +33,7 @@ def methods_compared(report: Report, lab: Lab) -> Summary:
     else:
         inputs, parts = shipped_model.INPUTS, rows // shipped_model.PART_RUNS
         folder = lab.folder / f"runs-{TeamSim.version}"
-        training = shipped_model.training_runs(folder, lab.tasks, parts, lab.say)
+        training = shipped_model.training_runs(folder, lab.where, parts, lab.say)
     entries = []
     lab.say("Comparing methods")
     generations = lab.sizes.default_generations
