@@ -95,12 +95,13 @@ def _read(table: Table, columns: Columns, told: bool) -> Paths:
             notes.insert(0, f"Took {when} for the time, and {columns.target} for the target.")
 
     degrees = columns.degrees
-    if not (degrees or told or every) and look_like_degrees(points, by_the_clock):
-        degrees = True
-        notes.append(
-            f"Took {' and '.join(columns.place)} for longitude and latitude; if they are not, "
-            "call them x and y in `track_columns`."
-        )
+    if not (degrees or told) and look_like_degrees(points, by_the_clock):
+        names = " and ".join(columns.place)
+        if every and points.min() >= 0:  # as if it had been written for the field
+            notes.append(f"If {names} are degrees, call them lon and lat in `track_columns`.")
+        else:
+            degrees, every = True, 0
+            notes.append(f"Took {names} for degrees; if not, call them x and y in `track_columns`.")
     if degrees:
         if (off := off_the_globe(points)).any():
             longitude, latitude = points[off.argmax()]

@@ -80,7 +80,11 @@ def _option(declared: Parameter, group: cyclopts.Group) -> inspect.Parameter:
     if declared.default not in (None, "") and declared.kind is not bool:
         help += f" Default: {declared.default}."
     details = cyclopts.Parameter(
-        help=help, group=group, show_default=False, metavar=_METAVARS.get(declared.kind, "TEXT")
+        help=help,
+        group=group,
+        show_default=False,
+        metavar=_METAVARS.get(declared.kind, "TEXT"),
+        allow_leading_hyphen=declared.name == "track_columns",  # such as -,step,target,x,y
     )
     return inspect.Parameter(
         declared.name,

@@ -10,6 +10,7 @@ import pytest
 from teamwire.agents import ObservationConfig, observe, start
 from teamwire.agents.planners import BUILT_IN
 from teamwire.agents.track_file import load_tracks
+from teamwire.console import main
 from teamwire.console.page.moment import Moment
 from teamwire.console.page.scenes import field_picture, score
 from teamwire.coordinator import InputError
@@ -163,6 +164,18 @@ def test_degrees_become_metres(header, places, columns, sides, saved):
     assert (config.width, config.height) == sides
 
 
+def test_degrees_are_recognised_at_even_steps_too(saved):
+    config = run(saved("step,id,x,y\n0,a,-10.01,59.995\n1,a,-10,60.005\n")).config
+    assert (config.width, config.height) == (556, 1112)
+
+
+def test_a_list_of_columns_may_start_with_a_dash(saved, capsys):
+    file = str(saved(written("", "{n} {} {} {} {}")))
+    options = "--backend inline --planner kmeans --track-columns -,step,target,x,y --json"
+    assert main.run(["observe", "--tracks", file, *options.split()]) == 0
+    assert json.loads(capsys.readouterr().out)["config"]["steps"] == 6
+
+
 def test_fixes_within_one_tick_of_the_clock_are_merged(saved):
     paths = load_tracks(saved(timed("09:00", "09:01", "09:01"))).content.paths()
     assert paths.points.tolist() == [[0, 0], [1.5, 0]]
@@ -255,5 +268,5 @@ def test_the_page_is_sent_no_absent_target(saved):
         mission.advance(1)
         shown = {"scene": mission.world.scene(), "series": mission.series(), "step": 1}
         moment = Moment(**dict.fromkeys(Moment._fields) | shown | {"config": vars(mission.config)})
-    picture = json.loads(json.dumps(field_picture(moment), allow_nan=False))
-    assert (picture["targets"], score(moment)) == ([[2, 0], None], "1 of 1 observed")
+    targets = json.loads(json.dumps(field_picture(moment)["targets"], allow_nan=False))
+    assert (targets, score(moment)) == ([[2, 0], None], "1 of 1 observed")

@@ -20,6 +20,7 @@ DOTS_AN_INCH, COLOUR_COUNT = 90, 127
 FRAME_MS, LAST_FRAME_MS = 80, 2000
 MOST_POINTS, MOST_MARKS, MOST_PANELS = 1000, 40, 12
 LONGEST_LABEL = 50
+PRESENT = "mean_present"  # drawn behind the targets observed
 _NEARLY_WHITE = 244
 
 # Moves its artists to where they were after so many steps, and returns them.
@@ -28,13 +29,15 @@ Mover = Callable[[int], list[Any]]
 
 def animate(recording: Recording, path: Path, frames: int, progress: Any = None) -> None:
     steps = np.unique(np.linspace(0, recording.steps, frames).round().astype(int)).tolist()
-    names = list(recording.series)[:MOST_PANELS]
     has_field = recording.header.built_in and recording.simulation == "observe"
+    beneath = PRESENT if has_field and PRESENT in recording.series else None
+    names = [name for name in recording.series if name != beneath][:MOST_PANELS]
     count = max(1, len(names) + has_field)
     size = (4.6, 4.6) if count <= 2 else (2.7, 2.3)
     with panel_grid(count, 4, size) as (figure, axes), np.errstate(over="raise"):
         try:
             movers = [_field(axes[0], recording)] if has_field else []
+            movers += [_present(axes[1], recording)] if beneath else []
             movers += [_chart(axes[has_field + at], recording, n) for at, n in enumerate(names)]
             movers.append(_caption(figure, recording))
             pictures = _pictures(figure, movers, steps, progress)
@@ -140,6 +143,18 @@ def _chart(axis: Any, recording: Recording, name: str) -> Mover:
         marks.set_segments([np.array([(at, 0), (at, 1)]) for at in marked if at <= step])
         predicted.set_segments([np.array([(a, y), (b, y)]) for a, b, y in forecasts if a <= step])
         return [marks, predicted, line]
+
+    return move
+
+
+def _present(axis: Any, recording: Recording) -> Mover:
+    starts, means = thinned(recording.series[PRESENT], MOST_POINTS)
+    (line,) = axis.plot(starts, means, color=COLOURS[7], linewidth=1, label="On the field")
+    axis.legend(loc="upper left")
+
+    def move(step: int) -> list[Any]:
+        line.set_data(starts[starts < step], means[starts < step])
+        return [line]
 
     return move
 
