@@ -251,6 +251,14 @@ def test_every_planner_copes_with_absent_targets(planner, more):
         assert result.results.mean_observed > 1.3 * still.results.mean_observed
 
 
+def test_a_map_keeps_its_field_while_targets_come_and_go(tmp_path):
+    (tmp_path / "map.txt").write_text("...\n.#.\n...\n")
+    tracks = {"t": [0, 1, 9, 4, 5], "id": [1, 1, 1, 2, 2], "x": [9, 9, 9, 80, 80], "y": [20] * 5}
+    result = run(tracks, map=tmp_path / "map.txt", sensor_range=300, update_every=1)
+    assert (result.config.width, result.config.steps) == (150, 9)
+    assert result.series["mean_observed"].to_pylist() == [1, 1, 1, 2, 2, 1, 1, 1, 1]
+
+
 def test_a_planner_is_not_shown_the_tracks(saved):
     seen = ObservationConfig.parse({"tracks": saved(UNEVEN)}).for_planner(seed=3)
     assert (seen.tracks, seen.fingerprint(), seen.seed, seen.width) == ("", "", 3, 10)
