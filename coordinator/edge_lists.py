@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .csv_layout import reach, refuse_total
-from .csv_rows import Row, split_rows
+from .csv_rows import BLANKS, Row, split_rows
 from .edge_headers import ENDS, find_header, named_ends
 from .errors import InputError
 from .spelling import column_key, looks_numeric
@@ -17,7 +17,7 @@ from .tables import Table
 _ROW_NUMBERS = ("id", "index", "row", "no", "#", "edge", "edge_id", "link_id")
 # How networkx writes an edge's attributes, and the nodes of a grid.
 _ATTRIBUTES = re.compile(r"[ \t,;]\{[}'].*")
-_TUPLES = re.compile(r"^(\([^()\n]*\)) (\([^()\n]*\))", re.MULTILINE)
+_TUPLES = re.compile(r"^(\([^()\n]*\))[ ,;](\([^()\n]*\))", re.MULTILINE)
 _NO_VALUE = ("na", "n/a", "#n/a", "nan", "inf", "null", "none", "-", "?")
 _RUN_TOGETHER = re.compile(r"\d[;|\t]\d|\d[ ,]+(?!\d{3}\b|0+\b)\d")  # but 1,000 is a number
 _GROUPED = re.compile(r"\d{1,18}|\d{1,3}([.,'\s]\d{3}){1,5}")
@@ -51,11 +51,18 @@ def edges_of_text(source: str, text: str) -> Listed:
     refuse_total(source, rows)
     _check_shape(source, header, rows)
     width = len(header) or max(len(cells) for _, cells in rows)
-    grid = np.array([(cells + [""] * width)[:width] for _, cells in rows], object)
+    grid = np.array(
+        [cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in rows],
+        object,
+    )
     if header:
         ends, assumed = _ends(source, header)
     else:  # margins and runs of tabs leave empty columns
         used = [at for at in range(width) if any(grid[:, at])]
+        # With blanks between the cells, a third word may as well be part of a name.
+        third_word = split.separator == BLANKS and width > 2 and grid[0, 2][:1].isalpha()
+        if len(used) < 2 or (third_word and not all(map(looks_numeric, grid[0, :2]))):
+            raise _not_an_edge(source, rows[0])
         ends, assumed = used[:2], ["Only its first two columns are used."] * (len(used) > 2)
     columns = [(name, grid[:, end]) for name, end in zip(ENDS, ends, strict=True)]
     table = Table(source, columns, [line for line, _ in rows], split.separator)
@@ -97,15 +104,21 @@ def _check_shape(source: str, header: list[str], rows: list[Row]) -> None:
         )
     ):
         raise InputError(f"{source} is a matrix, not a list of edges. {_HOW}")
-    widths = [reach(cells) for _, cells in rows]
+    widths = [len(cells) if cells[-1].strip() else reach(cells) for _, cells in rows]
     usual = len(header) or Counter(widths).most_common(1)[0][0]
-    for (line, cells), width in zip(rows, widths, strict=True):
-        weighs = {width, usual} == {2, 3} and (width == 2 or looks_numeric(cells[2]))
-        if width > usual if header else (width < 2 or (width != usual and not weighs)):
-            raise InputError(
-                f"{source}, row {line}: {' '.join(cells)[:60]!r} is not one edge like the others. "
-                "Give each edge a row, and quote names that hold a separator."
-            )
+    for row, width in zip(rows, widths, strict=True):
+        if width == usual > 1 or (header and width < usual):
+            continue
+        has_weight = width == 3 and looks_numeric(row[1][2])
+        if header or not ((usual == 2 and has_weight) or (width, usual) == (2, 3)):
+            raise _not_an_edge(source, row)
+
+
+def _not_an_edge(source: str, row: Row) -> InputError:
+    return InputError(
+        f"{source}, row {row[0]}: {' '.join(row[1])[:60]!r} is not clearly one edge. {_HOW} "
+        "Quote names that hold a separator."
+    )
 
 
 def _listed(table: Table, ends: list[str], notes: list[str]) -> Listed:
