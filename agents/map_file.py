@@ -147,6 +147,8 @@ def _lines(path: str, text: str, start: int = 0) -> Iterator[tuple[int, str]]:
 
 
 def _is_title(parts: list[str]) -> bool:
+    if parts[0].startswith("sep="):  # a hint to Excel
+        return True
     has_word = any(part.strip("#:").isalpha() and len(set(part)) > 2 for part in parts)
     return has_word and 2 * sum(bool(_CELL.fullmatch(part)) for part in parts) <= len(parts)
 

@@ -32,6 +32,7 @@ def saved(tmp_path):
         MAP,
         "\ufeff" + MAP.replace("\n", "  \r\n\r\n"),
         "# The yard, 2 by 3\n\n" + MAP.replace("#", "X"),
+        "sep=,\n" + CSV_MAP,
         "0;0;1;0;\n0;1;1;0;\n0;0;0;0;\n;;;;\n",
         "0.0,0.0,1.0,0.0\n0.0,1.0,1.0,0.0\n0.0,0.0,0.0,0.0\n",
         "  . . # .\n  . # # .\n  . . . .",

@@ -6,7 +6,7 @@ from benchmarks.browser import serving, wait_for_step, wait_until_ready
 from benchmarks.maps import movingai_text, scattered
 
 pytestmark = pytest.mark.browser
-# The share of each quarter of the first field that is painted solid: top left, top right, and so on.
+# The share of each quarter of the first field that is painted solid, from the top left.
 SOLID = """() => {
   const canvas = document.querySelector("canvas.field");
   const [width, height] = [canvas.width >> 1, canvas.height >> 1];
