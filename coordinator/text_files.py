@@ -1,6 +1,7 @@
 """The one place that reads users' text: bounded, gzipped or not, in the encodings of Excel."""
 
 import gzip
+import logging
 import zlib
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from .files import PathLike
 
 _GZIP_MARK = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # our message says it all
 
 
 def read_text(path: PathLike, what: str, limit: int) -> str:
@@ -18,8 +20,11 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
     data = read_bytes(path, what, limit)
     if not data:
         return ""
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    guessed = not str(decoded.original_encoding).startswith(("utf-", "windows-1252"))
+    if guessed or decoded.contains_replacement_characters:
+        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+    text = str(decoded.unicode_markup).replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(

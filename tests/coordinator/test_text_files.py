@@ -23,8 +23,9 @@ def test_text_is_the_same_however_it_was_saved(tmp_path, encoding, newline, pack
         (gzip.compress(b"a" * 100_000), "over 1,000 bytes"),
         (gzip.compress(TEXT.encode())[:-9], "damaged gzip"),
         (b"PK\x03\x04\x14\x00", "not plain text"),
+        ("名前、あ、い\n".encode("shift_jis"), "Save it as UTF-8"),
     ],
-    ids=["long", "long once unpacked", "cut short", "workbook"],
+    ids=["long", "long once unpacked", "cut short", "workbook", "another encoding"],
 )
 def test_what_is_not_text_within_the_limit_is_refused(tmp_path, data, message):
     (tmp_path / "file").write_bytes(data)

@@ -19,6 +19,7 @@ import pytest
 
 from teamwire import workbench
 from teamwire.coordinator import InputError, frames
+from teamwire.coordinator.text_files import read_text
 from teamwire.learning import Unreachable, fit, parse_goal
 from teamwire.learning.archive import read_archive
 from teamwire.learning.training import Interrupted
@@ -108,7 +109,7 @@ def scenario(chance):
         Path("s.toml").write_bytes(mangled_bytes(SCENARIO.encode(), chance))
         given = "s.toml"
         workbench.load_scenario(given)
-        written = tomllib.loads(Path(given).read_text(encoding="utf-8-sig"))
+        written = tomllib.loads(read_text(given, "scenario", 10**6))
     else:
         given = written = mangled(tomllib.loads(SCENARIO) | {"model": "", "version": 1}, chance)
         if not isinstance(given, dict):

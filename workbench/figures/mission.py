@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from ...coordinator.files import PathLike
 from ...coordinator.result import Result
 from .observation import draw_observation
 from .style import COLOURS, panel_grid, save_figure, thinned
+
+MOST_NAMES = 40  # that fit along an axis
 
 
 def plot_mission(result: Result, path: PathLike) -> None:
@@ -58,5 +61,11 @@ def _draw_pairs(axis: Any, result: Result) -> None:
     )
     axis.set(title="Who talked to whom", xlabel="Receiver", ylabel="Sender")
     axis.grid(False)
+    names = result.simulation.names()
+    for side, rotation in ((axis.xaxis, 90), (axis.yaxis, 0)):
+        side.set_major_locator(MaxNLocator("auto", integer=True))
+        if names and len(names) <= MOST_NAMES and group == 1:
+            style = {"size": min(9, 160 / len(names)), "rotation": rotation, "parse_math": False}
+            side.set_ticks(range(len(names)), [name[:12] for name in names], **style)
     unit = "bytes" if group == 1 else f"bytes, in groups of {group} agents"
     axis.figure.colorbar(image, label=unit, format="{x:,.0f}").minorticks_off()
