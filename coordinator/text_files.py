@@ -14,10 +14,14 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # our message
 
 
 def read_text(path: PathLike, what: str, limit: int) -> str:
-    """A file's text, with every line ending in "\\n". The arguments are those of `read_bytes`."""
+    """A file's text, with every line ending in "\\n".
+
+    what: the kind of file, for messages, such as "study".
+    limit: the most bytes that it may have, once unpacked.
+    """
     from bs4.dammit import UnicodeDammit
 
-    data = read_bytes(path, what, limit)
+    data = _unpacked(path, what, limit)
     if not data:
         return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
@@ -34,12 +38,7 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
     return text
 
 
-def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
-    """A file's bytes, unpacked if it is gzipped, for formats that state their own encoding.
-
-    what: the kind of file, for messages, such as "study".
-    limit: the most bytes that it may have, once unpacked.
-    """
+def _unpacked(path: PathLike, what: str, limit: int) -> bytes:
     chunks, size = [], 0
     try:
         with Path(path).open("rb") as file:
