@@ -159,8 +159,8 @@ class ObservationEnv(ParallelEnv[str, np.ndarray, np.ndarray]):
         return (np.clip(destinations, 0, corner) - origin) / scale
 
     def state(self) -> np.ndarray:
-        """Everyone's true position."""
-        return self.world.bodies.positions[0].flatten()
+        """Everyone's true position; -1 for a target that is not on the field."""
+        return np.nan_to_num(self.world.bodies.positions[0].flatten(), nan=-1.0)
 
     def policy(self, planner: Any = "combined", subset_size: int | None = None) -> "PlannerPolicy":
         """A planner as a function from all the observations to all the actions."""

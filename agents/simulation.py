@@ -24,13 +24,14 @@ class Observation(Simulation[ObservationConfig]):
     name = "observe"
     Config = ObservationConfig
     measures = {"mean_observed": Measure("Targets observed", "targets", 0, high_input="targets")}
+    given_measures = ("mean_present",)
     relayed = True
 
     def __init__(self, config: ObservationConfig, seeds: Sequence[int] | None = None) -> None:
         super().__init__(config, seeds)
         self.agents = config.agents
         self.channels = self._channels = channels_of(config)
-        if config.track_step:
+        if config.tracks:
             self.measures = self.measures | {"mean_present": _PRESENT}  # pyright: ignore
 
     def notes(self) -> list[str]:

@@ -115,7 +115,7 @@ class ObservationWorld(World[ObservationConfig]):
 
     def series(self, start: int, stop: int) -> dict[str, np.ndarray]:
         series = {"mean_observed": self.history.observed[start:stop].T}
-        if self._script and self.config.track_step:
+        if self._script:
             present = self._script.present(start, stop)
             series["mean_present"] = np.tile(present, (len(self._seeds), 1))
         return series

@@ -11,7 +11,6 @@ import numpy as np
 import ray
 
 from . import frames
-from .errors import RunError
 from .placement import STRETCH_SECONDS
 from .shelves import Shelves, can_share_with
 from .station import Order, Station
@@ -61,7 +60,7 @@ class _Epoch:
             frame = frames.encode((self.number, step + 1, self.index, overdue, mail))
             self.peers[peer].deliver.remote(frame)
             sizes[peer] = len(frame) + shelved
-        return _encode_reply((tuple(reply), sizes))
+        return frames.encode((tuple(reply), sizes))
 
 
 class StationActor:
@@ -82,7 +81,7 @@ class StationActor:
         self.close()
         self._bytes_received = 0
         self._epoch = epoch = _Epoch(self._read(frame), actors)
-        return frames.encode(_size(epoch.station.state()))
+        return frames.encode(_size(epoch.station.state(0)))
 
     @ray.method(concurrency_group=STEPPING)
     def tick(self, frame: bytes) -> bytes:
@@ -115,7 +114,8 @@ class StationActor:
                 self._arrived.notify_all()
 
     def save(self, frame: bytes) -> bytes:
-        return _encode_reply(self._gathered(*self._read(frame)).station.state())
+        number, step, expected = self._read(frame)
+        return frames.encode(self._gathered(number, step, expected).station.state(step))
 
     def account(self, frame: bytes) -> bytes:
         number, step, expected = self._read(frame)
@@ -148,14 +148,7 @@ class StationActor:
         raise PeerSilent(f"a peer's frame for step {step} did not reach it")
 
 
-def _encode_reply(value: Any) -> bytes:
-    try:
-        return frames.encode(value)
-    except TypeError as error:
-        raise RunError(f"A host's report or state cannot leave its actor: {error}.") from None
-
-
 def _size(state: Any) -> int:
-    if isinstance(state, dict):
-        return sum(map(_size, state.values()))
+    if isinstance(state, dict | list):
+        return sum(map(_size, state.values() if isinstance(state, dict) else state))
     return state.nbytes if isinstance(state, np.ndarray) else 0

@@ -10,6 +10,7 @@ from .contract import Simulation
 from .errors import InputError, RunError
 from .ledger import FATES, kind_sizes
 from .mission import Mission
+from .origins import is_built_in
 from .result import digest_of, traffic_of
 from .run_options import RunOptions
 
@@ -24,10 +25,6 @@ class _NoSingleSeed:
         raise TypeError("a batch has no single seed")
 
     __repr__ = __bool__ = __eq__ = __hash__ = _refuse
-
-
-def is_built_in(simulation: type[Simulation[Any]]) -> bool:
-    return simulation.__module__.startswith("teamwire.")
 
 
 def run_batch(
@@ -72,7 +69,7 @@ def run_together(
 def columns(simulation: type[Simulation[Any]], config: RunConfig) -> dict[str, type]:
     """The name and type of each column of a row: inputs, results, traffic, digest."""
     check_declarations(configured := simulation(config))
-    inputs = {name: declared.kind for name, declared in config.parameters().items()}
+    inputs = {name: config.parameters()[name].kind for name in config.values()}
     kinds = [_kind_column(kind, unit) for kind in kind_sizes(configured) for unit in TOTALS[:2]]
     traffic = dict.fromkeys([*TOTALS, *kinds, *FATES], int)
     names = Counter([*inputs, *configured.measures, *traffic, *_RECORDS])
@@ -99,7 +96,7 @@ def _rows(
     for run, seed in enumerate(batch.seeds.tolist()):
         row = inputs | {"seed": seed} | {name: float(v[run]) for name, v in results.items()}
         row |= traffic_columns(traffic_of(batch, ledger, run), kinds)
-        rows.append(row | {"digest": digest_of(ledger, series, run)})
+        rows.append(row | {"digest": digest_of(batch, ledger, series, run)})
     return rows
 
 

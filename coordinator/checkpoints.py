@@ -11,7 +11,7 @@ from . import frames
 from .errors import InputError
 from .files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "checkpoint.msgpack"
 RUN_PER_SAVE = 20  # a mission runs this many times as long as a save takes before the next one
 SHORTEST_INTERVAL = 0.5  # seconds
@@ -39,7 +39,8 @@ class SaveTimer:
 class CheckpointFolder:
     """Holds the latest checkpoint of the one mission that `identity` describes."""
 
-    def __init__(self, folder: str, identity: dict[str, Any]) -> None:
+    def __init__(self, folder: str, identity: dict[str, Any], defaults: dict[str, Any]) -> None:
+        self._defaults = defaults
         self._file, self._identity = Path(folder, FILE_NAME), frames.decode(frames.encode(identity))
         self._lock = filelock.FileLock(Path(folder, ".lock"), timeout=0, thread_local=False)
         try:
@@ -64,12 +65,16 @@ class CheckpointFolder:
             identity, checkpoint = frames.decode(stored["content"])
         except (frames.FrameError, KeyError, TypeError):
             raise InputError(f"{self._file} is damaged. Delete it to start again.") from None
-        if differing := [name for name, v in self._identity.items() if identity.get(name) != v]:
+        # An input that a later release added was at its default. Format 1 hashed less of the code.
+        before = self._defaults | identity
+        unsure = ("code", "files") if version == 1 else ()
+        differing = [name for name, v in self._identity.items() if before.get(name) != v]
+        if certain := [name for name in differing if name not in unsure]:
             raise InputError(
-                f"{self._file} belongs to a mission that differs in `{differing[0]}`. Repeat that "
+                f"{self._file} belongs to a mission that differs in `{certain[0]}`. Repeat that "
                 "mission's command, or give `checkpoint` another folder."
             )
-        return checkpoint
+        return checkpoint | {"format": version, "same_code": not differing}
 
     def write(self, checkpoint: dict[str, Any]) -> None:
         content = frames.encode((self._identity, checkpoint))

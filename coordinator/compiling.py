@@ -3,7 +3,8 @@
 import functools
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,25 +15,46 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]+) import", re.MULTILINE)
+_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 Records = Any  # an array of records; a kernel reads their fields as attributes
 
 # Widens a stored number in a kernel. numba compiles a function again for each width it is given.
 whole: Callable[[Any], Any] = numba.int64
 
 
+@contextmanager
+def compiling_anyway() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for debugging users' code. Python could not run our kernels."""
+    with global_compiler_lock:
+        settings: Any = numba.config
+        disabled, settings.DISABLE_JIT = settings.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            settings.DISABLE_JIT = disabled
+
+
+def jit(function: Any, **options: Any) -> Any:
+    """`numba.njit`, whatever NUMBA_DISABLE_JIT says."""
+    with compiling_anyway():
+        dispatcher: Any = numba.njit(**options)(function)
+    dispatcher.compile = compiling_anyway()(dispatcher.compile)
+    return dispatcher
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    dispatcher = jit(function, cache=True, nogil=True, error_model="numpy", **options)
     cache = dispatcher._cache
     # numba stamps an entry with the kernel's own file alone, and misses edits to what it calls.
-    cache._cache_file._source_stamp = _fingerprint(Path(function.__code__.co_filename))
+    # The version is what it compares first, before it unpickles types that may be gone.
+    cache._cache_file._version += _fingerprint(Path(function.__code__.co_filename))
     lock_path = Path(cache.cache_path, f"{function.__module__}.{function.__name__}.lock")
     compile_or_load = dispatcher.compile
 
     def compile_once(signature: Any) -> Any:
         # Of many processes that start cold, one compiles while the others wait, then load.
-        with global_compiler_lock:
+        with compiling_anyway():
             dispatcher.targetctx.refresh()  # slow the first time, and needs no turn
             with filelock.FileLock(lock_path):
                 return compile_or_load(signature)
@@ -69,9 +91,8 @@ def one_signature(compiled: Any) -> Any:
 def inlined(function: Function) -> Function:
     """Compile a part into the kernels that call it. It works in place; Python cannot call it."""
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
-    jit: Any = numba.njit
     # The wrappers that would let Python call it take longer to compile than it does.
-    return jit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function)
+    return jit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
 
 
 @inlined
@@ -103,6 +124,8 @@ def _fingerprint(path: Path) -> str:
         file = waiting.pop()
         if file not in sources and file.is_file():
             sources[file] = file.read_text(encoding="utf-8")
-            for dots, module in _RELATIVE_IMPORT.findall(sources[file]):
-                waiting.append(file.parents[len(dots) - 1] / f"{module.replace('.', '/')}.py")
+            for dots, module, names in _RELATIVE_IMPORT.findall(sources[file]):
+                source = file.parents[len(dots) - 1].joinpath(*module.split("."))
+                waiting += [source.with_suffix(".py"), source / "__init__.py"]
+                waiting += [source / f"{name}.py" for name in re.findall(r"\w+", names)]
     return hashlib.sha256("".join(sources.values()).encode()).hexdigest()

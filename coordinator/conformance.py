@@ -1,10 +1,10 @@
 """Holds a simulation to the contract, and turns its failures into one message."""
 
+import copy
 import traceback
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,13 @@ import numpy as np
 from .contract import Channel, Simulation, World
 from .errors import InputError, RunError
 from .ledger import ACK_NAME
-from .plugins import source_of
+from .origins import is_built_in, is_users_file, source_of
 
 CODE_FAILED = (Exception, SystemExit)  # what a simulation's code may raise
 # An input cannot have the name of another option of the same call.
 OPTION_NAMES = frozenset(
     ("actors", "address", "backend", "change", "changes", "checkpoint", "json", "model", "plot")
 ) | {"progress", "record", "scenario", "simulation", "step_seconds", "trace"}
-_PRODUCT = [
-    Path(__file__).parents[1] / p for p in ("coordinator", "agents", "teamsim", "workbench")
-]
 
 
 def failure(error: BaseException, doing: str) -> BaseException:
@@ -29,7 +26,7 @@ def failure(error: BaseException, doing: str) -> BaseException:
     if isinstance(error, InputError | RunError | MemoryError):
         return error
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not _is_library(Path(frame.filename))]
+    theirs = [frame for frame in frames if is_users_file(frame.filename)]
     place = (theirs or frames)[-1]
     return RunError(
         f"{doing} failed in {place.filename}, line {place.lineno}: {type(error).__name__}: {error}"
@@ -103,6 +100,12 @@ def _breach(code: Any, problem: str) -> RunError:
     return RunError(f"In {source_of(code)}: {problem}.")
 
 
-def _is_library(file: Path) -> bool:
-    standard = file.is_relative_to(Path(traceback.__file__).parent) or file.name.startswith("<fro")
-    return standard or "site-packages" in file.parts or any(map(file.is_relative_to, _PRODUCT))
+def own_copy(simulation: Simulation[Any]) -> Simulation[Any]:
+    """As an actor would get it, so that a world and its hosts share no array through it."""
+    if is_built_in(type(simulation)):
+        return simulation
+    try:
+        return copy.deepcopy(simulation)
+    except (TypeError, copy.Error) as error:
+        problem = f"it cannot be copied for each host ({error}). Make that in `host` or `world`"
+        raise _breach(type(simulation), problem) from None

@@ -7,13 +7,14 @@ the next. A run may not depend on how agents are grouped into hosts, so draw ran
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from .config import RunConfig, agent_spans
 from .errors import InputError
+from .origins import is_built_in
 
 Mail = dict[str, np.ndarray]  # a channel's name, and its messages
 ConfigT = TypeVar("ConfigT", bound=RunConfig)
@@ -36,8 +37,9 @@ class Measure(NamedTuple):
 class Channel:
     """Messages that share a payload layout.
 
-    `payload` is a NumPy record type, and its size is what a message costs; it may claim fields
-    of the envelope as its own. `kinds` names the values of `kind` on the ledger.
+    `payload` is a NumPy record type, and its size is what a message costs. `kinds` names the
+    values of `kind` on the ledger. If the payload has a field `seq`, `sent`, `run` or `kind`, the
+    envelope's is called `envelope_seq` and so on. `src` and `dst` are always the envelope's.
 
     to_world: the world reads these, not a host.
     billed: False for what an agent tells itself, which bypasses the links and the ledger.
@@ -45,6 +47,7 @@ class Channel:
     newest_wins: a message replaces an older one that is still queued for the same receiver.
     optional: its kinds are listed on the ledger only once they are used.
     hops: the field that counts a token's hops down, so that a trace can follow it.
+    claims: fields of the envelope that the payload lists only to pay for them.
     """
 
     def __init__(
@@ -59,21 +62,23 @@ class Channel:
         newest_wins: bool = False,
         optional: bool = False,
         hops: str | None = None,
+        claims: Sequence[str] = (),
     ) -> None:
         self.name, self.kinds = name, tuple(kinds) or (name,)
         self.to_world, self.billed, self.hops = to_world, billed, hops
         self.broadcast, self.newest_wins, self.optional = broadcast, newest_wins, optional
         self.payload = np.dtype(payload)
-        self.fields = [field for field in self.payload.names or () if field not in ENVELOPE]
-        layout: list[Any] = [(field, "<i4") for field in ENVELOPE]
+        claimed = {"src", "dst", *claims, *(["kind"] if kinds else [])}
+        self.fields = [field for field in self.payload.names or () if field not in claimed]
+        layout: list[Any] = [(self._unused(field), "<i4") for field in ENVELOPE]
         layout += [(field, self.payload[field]) for field in self.fields]
         # The engine's kernels see a message as a row of 32-bit words.
         if padding := -np.dtype(layout).itemsize % 4:
-            layout.append(("padding", "u1", (padding,)))
+            layout.append((self._unused("padding"), "u1", (padding,)))
         self.record = np.dtype(layout)
         self.words = np.dtype(("<i4", (self.record.itemsize // 4,)))
 
-    def messages(self, src: Any, dst: Any, **fields: Any) -> np.ndarray:
+    def messages(self, /, src: Any, dst: Any, **fields: Any) -> np.ndarray:
         """One message for each of the receivers `dst`; other fields broadcast over them."""
         messages = np.zeros(len(dst), self.record)
         messages["src"], messages["dst"] = src, dst
@@ -81,12 +86,18 @@ class Channel:
             messages[field] = values
         return messages
 
+    def _unused(self, name: str) -> str:
+        return self._unused(f"envelope_{name}") if name in self.fields else name
+
+
+class Parts(list[Any]):
+    """Objects that set-up makes again, such as each subset's planner. Restored in place."""
+
 
 class Stateful(Generic[ConfigT]):
-    """Keeps its state in public attributes that are arrays, numbers or named tuples of arrays.
+    """Keeps its state in attributes that are plain data, which the engine saves without pickle.
 
-    The engine saves those, without pickle. Attributes that start with an underscore are not
-    saved: they must follow from the configuration.
+    One whose name starts with an underscore may hold anything else that `__init__` builds.
     """
 
     config: ConfigT
@@ -96,32 +107,31 @@ class Stateful(Generic[ConfigT]):
         self.config = config
 
     def state(self) -> dict[str, Any]:
-        """The state by name. The arrays are live: encode them before the next step."""
-        state = {}
-        for name, value in vars(self).items():
-            if name.startswith("_"):
-                continue
-            if isinstance(value, np.ndarray | np.generic | int | float):
-                state[name] = value
-            elif isinstance(value, Stateful):
-                state[name] = value.state()
-            elif hasattr(value, "_asdict"):
-                state[name] = value._asdict()
-        return state
+        """The attributes to save."""
+        derived = is_built_in(type(self))  # our own underscore attributes follow from the inputs
+        return {
+            name: value
+            for name, value in attributes_of(self).items()
+            if name != "config" and not (derived and name.startswith("_"))
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go back to what `state` returned."""
-        for name, saved in state.items():
-            current = getattr(self, name, None)
-            if isinstance(current, Stateful):
-                current.restore(saved)
-            else:
-                setattr(self, name, _refilled(current, saved) if isinstance(saved, dict) else saved)
+        set_attributes(self, state, self.state())
 
 
-def _refilled(current: Any, saved: dict[str, Any]) -> Any:
-    """One like `current` from its saved fields, less those that a named tuple no longer has."""
-    return type(current)(**{name: saved[name] for name in getattr(current, "_fields", saved)})
+def attributes_of(owner: Any) -> dict[str, Any]:
+    """Those in its `__dict__` and those in its `__slots__`."""
+    found: Any = object.__getstate__(owner) or {}
+    return (found[0] or {}) | found[1] if isinstance(found, tuple) else dict(found)
+
+
+def set_attributes(owner: Any, attributes: dict[str, Any], replaced: Iterable[str] = ()) -> None:
+    for name in replaced:
+        if name not in attributes:
+            object.__delattr__(owner, name)
+    for name, value in attributes.items():
+        object.__setattr__(owner, name, value)  # also of a frozen dataclass
 
 
 class Host(Stateful[ConfigT], ABC):
@@ -170,6 +180,7 @@ class Simulation(Generic[ConfigT], ABC):
     version: ClassVar[int] = 1  # raised when the same inputs would give another result
     Config: ClassVar[type[Any]]
     measures: ClassVar[dict[str, Measure]]
+    given_measures: ClassVar[Sequence[str]] = ()  # follow from the inputs, so digests omit them
     warmup: ClassVar[int] = 0  # steps before step 0, which are left out of the traffic
     # The world is the medium: all messages pass through it, and agents act only on their mail.
     relayed: ClassVar[bool] = False

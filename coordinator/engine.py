@@ -1,20 +1,24 @@
 """The lock-step round: the world sends, the stations step, the world advances."""
 
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from .config import RunConfig
 from .conformance import CODE_FAILED, explained, failure
 from .contract import World
+from .custody import Custody
 from .errors import RunError
 from .ledger import Ledger, combined
 from .mail import Mailbox, Sorter, Words, as_words, merged
 from .placement import Placement, Replies
+from .plain_data import Keeper
 from .post import Post, TraceChunk
 from .station import Lateness, Order
 
 # Given the step and when each station answered, how many steps late each one is.
 Judge = Callable[[int, dict[int, float]], Lateness]
+FIRST_STRIDE, STRIDE_SECONDS = 32, 0.1
 
 
 class Engine:
@@ -34,8 +38,10 @@ class Engine:
         self._late: Lateness = ()  # in the previous step
         self.config: RunConfig = simulation.config
         self.step = -simulation.warmup
-        with explained("Setting up the world"):
-            self.world = simulation.world()
+        self.custody = Custody(simulation.world, "the world")
+        self.world = self.custody.part
+        self._post_keepers = [Keeper(post) for post in self._posts]
+        self._stride = FIRST_STRIDE
         if not simulation.relayed and type(self.world).radio is not World.radio:
             raise RunError("A world can limit the radio's reach only if `relayed` is True.")
         never_sends = getattr(self.world.send, "__func__", None) is World.send
@@ -52,9 +58,10 @@ class Engine:
         if changes:
             self.configure(changes)
         try:
-            radio, sent = world.radio(), world.send(step)
+            radio = world.radio()
         except CODE_FAILED as error:
             raise failure(error, f"Step {step}") from error
+        sent = {} if self._silent else self.custody.call(world.send, step)
         mail = as_words(sent, self._for_hosts, step, world.send)
         if mail or self._posts[0].under_way:
             mail = self._posts[0].send(step, mail, radio)
@@ -82,24 +89,30 @@ class Engine:
         arrived, stop = self._returned.take(step), step + 1
         if self._relayed:
             arrived = [self._relay(step, merged(arrived), radio)]
-            stop = stop if self._mail_is_under_way() else min(until, self.world.next_event(step))
-        try:
-            self.world.advance(step, stop, self._sorter.inbox(arrived), reports)
-        except CODE_FAILED as error:
-            raise failure(error, f"Step {step}") from error
+            stop = stop if self._mail_is_under_way() else self._next_stop(step, until)
+        began = time.perf_counter()
+        self.custody.call(self.world.advance, step, stop, self._sorter.inbox(arrived), reports)
+        if stop - step == self._stride and time.perf_counter() - began < STRIDE_SECONDS:
+            self._stride *= 2
         self.step = stop
         if self._placement.layout.tracing:
             trace += [chunk for post in self._posts for chunk in post.take_trace()]
         return trace
 
+    def _next_stop(self, step: int, until: int) -> int:
+        """No signal interrupts a kernel, so a long quiet spell is crossed in strides."""
+        with explained(f"Step {step}"):
+            event = self.world.next_event(step)
+            return max(step + 1, int(min(until, step + self._stride, event)))
+
     def configure(self, changes: dict[str, Any]) -> None:
         self.config = self.config.changed(changes)
-        with explained("Changing the inputs"):
-            for part in (self.world, *self._posts):
-                part.configure(self.config)
+        for part in (self.custody, *self._posts):
+            part.configure(self.config)
 
     def account(self) -> tuple[Ledger, list[TraceChunk]]:
         """The traffic so far, and the trace of the messages that are still in flight."""
+        self.custody.audit(self.step)
         accounts = [post.account(self.step) for post in self._posts]
         accounts += self._placement.accounts(self.step)
         in_flight = [chunk for _, chunks in accounts for chunk in chunks]
@@ -108,8 +121,8 @@ class Engine:
     def state(self) -> dict[str, Any]:
         return {
             "step": self.step,
-            "world": self.world.state(),
-            "posts": [post.state() for post in self._posts],
+            "world": self.custody.save(self.step),
+            "posts": [keeper.save() for keeper in self._post_keepers],
             "mail": [self._returned.waiting, self._onward.waiting],
             "late": self._late,
         }
@@ -117,9 +130,9 @@ class Engine:
     def restore(self, state: dict[str, Any], changes: dict[str, Any]) -> None:
         self.configure(changes)
         self.step, self._late = state["step"], state["late"]
-        self.world.restore(state["world"])
-        for post, saved in zip(self._posts, state["posts"], strict=True):
-            post.restore(saved)
+        self.custody.restore(state["world"])
+        for keeper, saved in zip(self._post_keepers, state["posts"], strict=True):
+            keeper.restore(saved)
         self._returned, self._onward = map(Mailbox, state["mail"])
 
     def _relay(self, step: int, sent: Words, radio: Any) -> Words:

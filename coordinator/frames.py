@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 _ARRAY = 1  # msgpack's extension code for an array: [layout, shape, bytes]
+_LONG = 2  # and for a whole number of more than 64 bits
 
 
 class FrameError(ValueError):
@@ -15,17 +16,26 @@ class FrameError(ValueError):
 
 
 def encode(value: Any) -> bytes:
-    return msgpack.packb(value, default=_pack_numpy)  # pyright: ignore[reportReturnType]
+    return msgpack.packb(value, default=_pack_extension)  # pyright: ignore[reportReturnType]
 
 
 def decode(frame: bytes) -> Any:
     try:
-        return msgpack.unpackb(frame, ext_hook=_unpack_array, strict_map_key=False)
+        return msgpack.unpackb(frame, ext_hook=_unpack_extension, strict_map_key=False)
     except (ValueError, TypeError, SyntaxError, msgpack.UnpackException) as error:
         raise FrameError(str(error)) from None
 
 
-def _pack_numpy(value: Any) -> Any:
+def copied(value: Any) -> Any:
+    """What another process would get for it."""
+    if type(value) is np.ndarray and not value.dtype.hasobject:
+        return value.copy()
+    return decode(encode(value))
+
+
+def _pack_extension(value: Any) -> Any:
+    if isinstance(value, int):
+        return msgpack.ExtType(_LONG, value.to_bytes(value.bit_length() // 8 + 1, signed=True))
     if isinstance(value, np.generic):
         return value.item()
     if not isinstance(value, np.ndarray) or value.dtype.hasobject:
@@ -33,7 +43,9 @@ def _pack_numpy(value: Any) -> Any:
     return msgpack.ExtType(_ARRAY, encode([_describe(value.dtype), value.shape, value.tobytes()]))
 
 
-def _unpack_array(code: int, packed: bytes) -> np.ndarray:
+def _unpack_extension(code: int, packed: bytes) -> Any:
+    if code == _LONG:
+        return int.from_bytes(packed, signed=True)
     layout, shape, data = msgpack.unpackb(packed)
     # The copy is writable and aligned, as kernels expect.
     return np.frombuffer(data, _layout(layout)).reshape(shape).copy()

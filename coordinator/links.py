@@ -215,6 +215,10 @@ def _serve(held: Carriage, index: int, rules: Rules, books: Books) -> None:
 @inlined
 def _arrive(held: Carriage, index: int, rules: Rules, books: Books) -> None:
     packet, message = held.packets[index], held.words[index]
+    if _link_is_down(message, rules):  # since the message left
+        _settle(held, index, LOST, books)
+        _await_resend(packet, rules)
+        return
     packet.hand_over, packet.received = not packet.received, True
     _settle(held, index, DELIVERED, books)
     if rules.retries > 0:
@@ -233,9 +237,15 @@ def _await_resend(packet: Any, rules: Rules) -> None:
 
 
 @inlined
+def _link_is_down(message: np.ndarray, rules: Rules) -> bool:
+    src, dst = message[SRC], message[DST]
+    return rules.down[src] or rules.down[dst] or rules.side[src] != rules.side[dst]
+
+
+@inlined
 def _cut_off(message: np.ndarray, rules: Rules) -> bool:
     src, dst = message[SRC], message[DST]
-    if rules.down[src] or rules.down[dst] or rules.side[src] != rules.side[dst]:
+    if _link_is_down(message, rules):
         return True
     if len(rules.places) == 0:
         return False

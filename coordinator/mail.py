@@ -9,7 +9,7 @@ import numpy as np
 from .compiling import copy_into, in_place_kernel, inlined, natural, one_signature, whole
 from .contract import ENVELOPE, Channel, Mail, Simulation
 from .errors import RunError
-from .plugins import source_of
+from .origins import is_built_in, source_of
 
 RUN, SENT, DST, SRC, SEQ, KIND = range(len(ENVELOPE))
 Words = dict[str, np.ndarray]  # a channel's name, and its messages; never an empty array
@@ -17,15 +17,15 @@ EmptyLike = Callable[[np.ndarray], np.ndarray]
 
 
 def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -> Words:
-    """What a world's or a host's method `sender` returned. The engine now owns these arrays."""
-    words = {}
+    """What a world's or a host's method `sender` returned, in arrays that the engine may stamp."""
+    words, own = {}, np.ascontiguousarray if is_built_in(sender) else np.array  # ours keep none
     try:
         for name, messages in mail.items():
             channel = channels[name]
             if messages.dtype != channel.record or messages.ndim != 1:
                 raise TypeError
             if len(messages):
-                words[name] = np.frombuffer(np.ascontiguousarray(messages), channel.words)
+                words[name] = np.frombuffer(own(messages), channel.words)
     except (AttributeError, KeyError, TypeError):
         raise RunError(
             f"Step {step} failed in {source_of(sender)}: its mail must be a dict from a channel's "

@@ -10,15 +10,16 @@ import numpy as np
 from . import frames
 from .changes import ChangeLog, Changes
 from .checkpoints import CheckpointFolder, SaveTimer
-from .conformance import check_declarations, checked_results, checked_series
+from .conformance import check_declarations, checked_results, checked_series, own_copy
 from .contract import Simulation, World
 from .engine import Engine
 from .errors import InputError, RunError
 from .ledger import Ledger
 from .pacing import Deadlines
 from .placement import InlinePlacement, Placement, StationLost, StretchFailed
-from .plugins import fingerprint_of
+from .plugins import code_fingerprint
 from .result import Fields, Result, digest_of, traffic_of
+from .revisions import missed, revisions_of
 from .run_options import RunOptions, share_agents
 from .station import Lateness, Layout
 
@@ -63,6 +64,7 @@ class Mission:
         self._closed = False
         check_declarations(simulation)
         simulation.check(simulation.config)
+        self._blank = own_copy(simulation)
         self._log.plan(changes or {}, 0, simulation.config)
         with ExitStack() as self._resources:
             self._open()
@@ -123,7 +125,7 @@ class Mission:
     def series(self, start: int = 0, stop: int | None = None) -> dict[str, np.ndarray]:
         """Each measure at each step from `start` up to `stop`."""
         series = checked_series(self.simulation, self.world, *self._span(start, stop))
-        return {name: values[0] for name, values in series.items()}
+        return {name: values[0].copy() for name, values in series.items()}
 
     def results(self, start: int = 0, stop: int | None = None) -> Fields:
         """Each result over the steps from `start` up to `stop`; empty if there are none."""
@@ -143,12 +145,12 @@ class Mission:
             config=Fields(self.simulation.config.values()),
             changes=self.changes,
             results=self.results(),
-            digest=digest_of(ledger, series, 0),
+            digest=digest_of(self.simulation, ledger, series, 0),
             traffic=Fields(traffic_of(self.simulation, ledger, 0)),
             wire=Fields(self.placement.wire.summary()),
             seconds=Fields(self._seconds | saving),
             real_time=Fields(self._deadlines.summary()) if self.options.step_seconds else None,
-            notes=self.simulation.notes() + self._notes,
+            notes=self._notes + self.simulation.notes(),
             simulation=self.simulation,
             world=self.world,
             ledger=ledger,
@@ -211,18 +213,29 @@ class Mission:
             "simulation": [simulation.name, simulation.version]
         } | simulation.config.values()
         identity |= {"changes": self.changes, "files": simulation.config.fingerprint()}
-        if not type(simulation).__module__.startswith("teamwire."):
-            identity["code"] = fingerprint_of(type(simulation))
-        self._folder = opened = CheckpointFolder(folder, identity)
+        identity["code"] = code_fingerprint(type(simulation))
+        defaults = {name: p.default for name, p in simulation.config.parameters().items()}
+        self._folder = opened = CheckpointFolder(folder, identity, defaults | {"code": ""})
         self._resources.callback(lambda: opened.close(self.finished))
-        self._saved = opened.read()
-        if not self._saved:
+        if not (saved := opened.read()):
             return None
-        self._log.plan(self._saved["changes"], 0, simulation.config)
-        self._reached = self._saved["step"]
-        self._deadlines.lateness, self._deadlines.decisions = self._saved["deadlines"]
+        self._log.plan(saved["changes"], 0, simulation.config)
+        revised = revisions_of(simulation, self.changes, saved["step"])
+        reason = missed(revised, saved.get("revisions", ()))
+        if saved["format"] == 1 and not reason:
+            from .format_1 import Incomplete, upgraded
+
+            try:
+                saved = upgraded(saved, Layout(own_copy(simulation), saved["bounds"], False))
+            except Incomplete as gap:
+                reason = str(gap)
+        if reason:
+            self._notes.append(f"Ran again from the start, and not from {folder}: {reason}.")
+            return None
+        self._saved, self._reached = saved, saved["step"]
+        self._deadlines.lateness, self._deadlines.decisions = saved["deadlines"]
         self._notes = [f"Resumed from step {max(0, self._reached):,} of {folder}."]
-        return self._saved["bounds"]
+        return saved["bounds"]
 
     def _run_until(self, until: int) -> None:
         began = time.perf_counter()
@@ -279,7 +292,8 @@ class Mission:
             "deadlines": (self.lateness, self._deadlines.decisions),
         }
         if self._folder:
-            self._folder.write(self._saved)
+            revised = revisions_of(self.simulation, self.changes, self.step)
+            self._folder.write(self._saved | {"revisions": list(revised)})
         if self._timer:
             self._timer.saved(time.perf_counter() - began)
 
@@ -316,6 +330,8 @@ class Mission:
     def _roll_back(self) -> None:
         saved = self._saved or {}
         changes = self._log.before(saved.get("step", 0))
+        if hasattr(self, "_engine"):  # the last world may have changed the simulation's arrays
+            self.placement.layout = self.placement.layout._replace(simulation=own_copy(self._blank))
         self._engine = Engine(self.placement)
         state_bytes = self.placement.open(saved.get("stations"), changes)
         if saved:

@@ -29,6 +29,9 @@ class Loaded(str):
         loaded.content, loaded.fingerprint = content, hashlib.sha256(source).hexdigest()
         return loaded
 
+    def __deepcopy__(self, _: Any) -> "Loaded":
+        return self
+
 
 class Parameter(NamedTuple):
     """What is known about one input."""

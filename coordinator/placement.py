@@ -67,17 +67,17 @@ class Placement(ABC):
 class InlinePlacement(Placement):
     """Stations in the calling process, where messages stay arrays."""
 
-    _stations: list[Station]
+    stations: list[Station]
 
     def open(self, saved: list[bytes] | None, changes: dict[str, Any]) -> int:
         count = len(self.layout.bounds) - 1
-        self._stations = [Station(self.layout, index) for index in range(count)]
-        for station, state in zip(self._stations, saved or (), strict=False):
+        self.stations = [Station(self.layout, index) for index in range(count)]
+        for station, state in zip(self.stations, saved or (), strict=False):
             station.restore(frames.decode(state), changes)
         return 0
 
     def run(self, order: Order, until: int) -> Iterator[Replies]:
-        stations, orders = self._stations, self._orders(order)
+        stations, orders = self.stations, self._orders(order)
         now = time.perf_counter()
         ends = now + INLINE_STRETCH_SECONDS
         for index, own in orders.items():
@@ -94,10 +94,10 @@ class InlinePlacement(Placement):
                 return
 
     def save(self, step: int) -> list[bytes]:
-        return [frames.encode(station.state()) for station in self._stations]
+        return [frames.encode(station.state(step)) for station in self.stations]
 
     def accounts(self, step: int) -> list[tuple[Ledger, list[TraceChunk]]]:
-        return [account for station in self._stations if (account := station.account(step))]
+        return [account for station in self.stations if (account := station.account(step))]
 
     def close(self) -> None:
-        self._stations = []
+        self.stations = []

@@ -3,31 +3,34 @@
 import functools
 import hashlib
 import inspect
-import os
 import sys
+import traceback
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from . import local_modules
 from .errors import InputError, suggest
+from .fingerprints import fingerprint_of, ingredients
+from .origins import is_built_in, is_users_file, is_users_module
 from .parameters import Loaded
 
 _MODULE_PREFIX = "teamwire_plugin_"
-_private_folders: set[str] = set()  # of users' files, in which no worker looks for modules
+_sent_whole: set[str] = set()  # the modules of users' code
 
 
 class FileCode(NamedTuple):
-    """A name in a user's file. The source travels with it, so that workers need no file."""
+    """A name in a user's file. Its source and its local modules' travel with it."""
 
     path: str
     source: bytes
+    modules: local_modules.Sources
     name: str
 
     def load(self) -> Any:
-        module = _run_file(self.path, self.source)
+        travelling = local_modules.Travelling(self.modules)
+        module = _run_file(self.path, self.source, self.modules)
         if not hasattr(module, self.name):
             defined = [
                 name
@@ -35,7 +38,11 @@ class FileCode(NamedTuple):
                 if getattr(value, "__module__", None) == module.__name__
             ]
             raise InputError(f"{self.path} defines no {self.name}. {suggest(self.name, defined)}")
-        return getattr(module, self.name)
+        found = getattr(module, self.name)
+        _sent_whole.update([module.__name__, *(source.name for source in self.modules)])
+        if isinstance(found, type) and self.modules and is_users_module(found.__module__):
+            found.__local_modules__ = travelling
+        return found
 
 
 class ObjectCode(NamedTuple):
@@ -60,16 +67,6 @@ def loader(group: str, built_in: Sequence[str] = ()) -> Callable[[Any], Loaded]:
     return load
 
 
-def source_of(code: Any) -> str:
-    """Where a class or function is defined, as "FILE, line N"."""
-    code = getattr(code, "py_func", code)
-    members = [code, *vars(code if inspect.isclass(code) else type(code)).values()]
-    for member in members:
-        if compiled := getattr(member, "__code__", None):
-            return f"{compiled.co_filename}, line {compiled.co_firstlineno}"
-    return repr(code)
-
-
 def _noun(group: str) -> str:
     return group.rpartition(".")[2].removesuffix("s")
 
@@ -77,13 +74,19 @@ def _noun(group: str) -> str:
 def _from_file(text: str) -> Loaded:
     path, _, name = text.strip().rpartition(":")
     try:
-        code = FileCode(str(Path(path).resolve()), Path(path).read_bytes(), name)
+        file = Path(path).resolve()
+        source = file.read_bytes()
+        modules = local_modules.imported_by(source, str(file.parent))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError(f"{path}: {cause}. Name your code as FILE.py:NAME.") from None
+    code = FileCode(str(file), source, modules, name)
+    code.load()
+    # The file may have put further folders on the path.
+    code = code._replace(modules=local_modules.imported_by(source, str(file.parent)))
     if not callable(code.load()):
         raise InputError(f"{name} in {path} must be a class or a function.")
-    return Loaded.of(text.strip(), code, code.source)
+    return Loaded.of(text.strip(), code, b"\0".join([source, *(m.text for m in code.modules)]))
 
 
 def _from_entry_point(name: str, group: str, built_in: Sequence[str]) -> Loaded:
@@ -104,95 +107,57 @@ def _from_entry_point(name: str, group: str, built_in: Sequence[str]) -> Loaded:
 def _from_object(value: Any, text: str | None = None) -> Loaded:
     """One that carries values of its own gets a mark, which tells it from its siblings."""
     fingerprint = fingerprint_of(value)
+    send_whole(value)
     named = getattr(value, "__name__", None)
     name = named or getattr(getattr(value, "func", None), "__name__", type(value).__name__)
     mark = f"-{fingerprint[:6]}" if not named or getattr(value, "__closure__", None) else ""
     return Loaded.of(text or f"object:{name}{mark}", ObjectCode(value), fingerprint.encode())
 
 
-def fingerprint_of(code: Any) -> str:
-    """Changes with a class, function or instance, and with what it uses from its own module."""
-    home = getattr(getattr(code, "func", code), "__module__", None)
-    return hashlib.sha256("\n".join(_describe(code, home, {})).encode()).hexdigest()
+def code_fingerprint(simulation: type) -> str:
+    """Of a user's simulation, with any modules that it imports only once it runs."""
+    if is_built_in(simulation):
+        return ""
+    travelling = getattr(simulation, "__local_modules__", None)
+    return fingerprint_of(simulation) + (travelling.fingerprint() if travelling else "")
 
 
-def _describe(value: Any, home: str | None, seen: dict[int, Any]) -> Iterator[str]:
-    value = getattr(value, "py_func", value) if callable(value) else value  # under numba
-    if isinstance(value, np.ndarray):
-        yield f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
-    elif isinstance(value, str | bytes | int | float | np.generic | None):
-        yield repr(value)
-    elif isinstance(value, set | frozenset):
-        yield repr(sorted(map(repr, value)))
-    elif id(value) not in seen:
-        seen[id(value)] = value  # held, so that no other object takes its id
-        yield getattr(value, "__qualname__", type(value).__qualname__)
-        for part in _parts(value, home):
-            yield from _describe(part, home, seen)
-
-
-def _parts(value: Any, home: str | None) -> Sequence[Any]:
-    if isinstance(value, list | tuple):
-        return value
-    if isinstance(value, dict):
-        return list(value.items())
-    if isinstance(value, functools.partial):
-        return value.func, value.args, value.keywords
-    if isinstance(value, types.CodeType):
-        return value.co_code, value.co_consts, value.co_names
-    if isinstance(value, property):
-        return [value.fget]
-    if getattr(value, "__module__", None) != home:  # a library's
-        return ()
-    if isinstance(value, types.FunctionType):
-        used = inspect.getclosurevars(value)
-        return value.__code__, value.__defaults__, dict(used.nonlocals), dict(used.globals)
-    if inspect.isclass(value):
-        own = {k: v for k, v in vars(value).items() if not k.startswith("_") or callable(v)}
-        own.pop("__annotate_func__", None)  # from Python 3.14; it holds the class's line number
-        return value.__bases__, own
-    return type(value), getattr(value, "__dict__", None)
-
-
-@functools.cache
-def _run_file(path: str, source: bytes) -> types.ModuleType:
-    name = f"{_MODULE_PREFIX}{hashlib.sha256(path.encode() + source).hexdigest()[:12]}"
+@functools.lru_cache(64)
+def _run_file(path: str, source: bytes, modules: local_modules.Sources) -> types.ModuleType:
+    whole = repr((path, source, modules)).encode()
+    name = f"{_MODULE_PREFIX}{hashlib.sha256(whole).hexdigest()[:12]}"
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = path
-    folder = str(Path(path).parent)
-    if folder not in sys.path:
-        sys.path.append(folder)  # so that it can import the files beside it
-        if Path(folder) != Path.cwd():
-            _private_folders.add(folder)
+    if (folder := str(Path(path).parent)) not in sys.path:
+        sys.path.append(folder)  # for compiled modules, and names that are worked out as it runs
     try:
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
+        file, line = _place_of(error, path)
         raise InputError(
-            f"{path}, line {_line_of(error, path)}, does not import: "
+            f"{file}, line {line}, does not import: "
             f"{type(error).__name__}: {getattr(error, 'msg', error)}"
         ) from None
     return module
 
 
-def _line_of(error: BaseException, path: str) -> int | None:
-    line, trace = getattr(error, "lineno", None), error.__traceback__
-    while trace:
-        if trace.tb_frame.f_code.co_filename == path:
-            line = trace.tb_lineno
-        trace = trace.tb_next
-    return line
+def _place_of(error: BaseException, path: str) -> tuple[str, int | None]:
+    if isinstance(error, SyntaxError):
+        return error.filename or path, error.lineno
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(frame.filename, frame.lineno) for frame in frames if is_users_file(frame.filename)]
+    return places[-1] if places else (path, None)
+
+
+def send_whole(code: Any) -> None:
+    """Note the user's modules that `code` needs: a worker may lack them, or hold older ones."""
+    for part in () if is_built_in(code) else ingredients(code):
+        name = part.__name__ if inspect.ismodule(part) else getattr(part, "__module__", None)
+        if isinstance(name, str) and is_users_module(name):
+            _sent_whole.add(name)
 
 
 def send_by_value(cloudpickle: Any) -> None:
-    """Have Ray send what users' files define whole, since workers cannot import those files."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith(_MODULE_PREFIX) or _is_beside_a_file(name, module):
-            cloudpickle.register_pickle_by_value(module)
-
-
-def _is_beside_a_file(name: str, module: Any) -> bool:
-    if not _private_folders:
-        return False
-    file = getattr(getattr(module, "__spec__", None), "origin", None) or ""
-    homes = (os.path.join(folder, name.partition(".")[0]) for folder in _private_folders)
-    return file.endswith(".py") and any(file.startswith((f"{h}.py", h + os.sep)) for h in homes)
+    """Have `cloudpickle` send what users' modules define whole, and not by name."""
+    for name in _sent_whole & sys.modules.keys():
+        cloudpickle.register_pickle_by_value(sys.modules[name])

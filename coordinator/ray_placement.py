@@ -6,13 +6,14 @@ nothing new, so one tick starts a stretch of steps, in which an actor waits for 
 """
 
 import itertools
+import pickle
 import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from typing import Any
 
-from . import actor_pool, frames
+from . import actor_pool, frames, plugins
 from .errors import InputError, RunError
 from .ledger import Ledger
 from .placement import STRETCH_SECONDS, Placement, Replies, StationLost, StretchFailed
@@ -46,13 +47,24 @@ class RayPlacement(Placement):
         self._roll_call()
         self._epoch, self._expected, self._stretch = next(_epochs), Counter(), 1
         order = {"epoch": self._epoch, "changes": changes}
-        order["layout"] = self._ray.cloudpickle.dumps(self.layout)
+        order["layout"] = self._pickled_layout()
         nodes, pids, orders = self.wire.nodes, self.wire.pids, {}
         for index in pids:
             near = {peer: pid for peer, pid in pids.items() if nodes[peer] == nodes[index]}
             own = {"index": index, "on_this_node": near, "saved": saved and saved[index]}
             orders[index] = order | own
         return sum(map(frames.decode, self._call("open", orders, self.actors).values()))
+
+    def _pickled_layout(self) -> bytes:
+        plugins.send_whole(type(self.layout.simulation))
+        plugins.send_by_value(self._ray.cloudpickle)
+        try:
+            return self._ray.cloudpickle.dumps(self.layout)
+        except (TypeError, pickle.PicklingError) as error:
+            raise RunError(
+                f"Your code cannot be sent to the actors: {error}. Make that object in __init__, "
+                "under a name that starts with an underscore, and not at the top of a module."
+            ) from None
 
     def run(self, order: Order, until: int) -> Iterator[Replies]:
         steps = range(order.step, min(until, order.step + self._stretch))
@@ -97,9 +109,7 @@ class RayPlacement(Placement):
         return self._ask_all("save", step)
 
     def accounts(self, step: int) -> list[tuple[Ledger, list[TraceChunk]]]:
-        if self.layout.simulation.relayed:
-            return []
-        answers = map(frames.decode, self._ask_all("account", step))
+        answers = filter(None, map(frames.decode, self._ask_all("account", step)))
         return [(Ledger(*ledger), trace) for ledger, trace in answers]
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ from .errors import InputError
 from .files import PathLike, claiming, naming_errors, replacing, writable
 from .ledger import kind_sizes
 from .mission import Mission
+from .origins import is_built_in
 from .parameters import Loaded
 from .recording import FORMAT_VERSION, SIGNATURE, Event, Header, Mark, Part, Value, open_recording
 from .run_options import RunOptions
@@ -231,7 +232,7 @@ def _header(mission: Mission) -> Header:
         teamwire=VERSION,
         simulation=simulation.name,
         version=simulation.version,
-        built_in=type(simulation).__module__.startswith("teamwire."),
+        built_in=is_built_in(type(simulation)),
         agents=simulation.agents,
         measures={
             name: simulation.measures.get(name) or Measure(name) for name in mission.series(0, 0)

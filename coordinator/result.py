@@ -89,10 +89,13 @@ def keeping(result: Any, file: object) -> Iterator[None]:
         raise error from cause
 
 
-def digest_of(ledger: Ledger, series: dict[str, np.ndarray], run: int) -> str:
+def digest_of(
+    simulation: Simulation[Any], ledger: Ledger, series: dict[str, np.ndarray], run: int
+) -> str:
     digest = hashlib.sha256(int(ledger.digests[run]).to_bytes(8, "little"))
-    for values in series.values():
-        digest.update(values[run].astype("<f8").tobytes())
+    for name, values in series.items():
+        if name not in simulation.given_measures:
+            digest.update(values[run].astype("<f8").tobytes())
     return digest.hexdigest()[:32]
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from . import actor_pool
 from .contract import Simulation
 from .errors import InputError, RunError, suggest
+from .origins import source_of
 from .parameters import parameter
-from .plugins import source_of
 from .ray_session import Where
 
 MOST_INLINE_HOSTS = 1000

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import frames
 from .arrays import keep_freed_memory
-from .conformance import CODE_FAILED, explained, failure
+from .conformance import own_copy
 from .contract import Simulation
+from .custody import Custody
 from .errors import RunError
 from .ledger import Ledger
 from .mail import EmptyLike, Mailbox, Sorter, Words, as_words, split
-from .plugins import source_of
+from .origins import source_of
+from .plain_data import Keeper
 from .post import Post, TraceChunk
 
 WORLD_ORIGIN = 2**31  # the world's address is the last, and so is its mail
@@ -56,8 +59,9 @@ class Station:
         self._post = None if simulation.relayed else Post(simulation, agents, layout.tracing)
         self._empty_like = empty_like
         self.mailbox = Mailbox()
-        with explained("Setting up the agents"):
-            self._host = simulation.host(agents)
+        self.custody = Custody(lambda: own_copy(simulation).host(agents), "the agents")
+        self._host = self.custody.part
+        self._post_keeper = self._post and Keeper(self._post)
 
     def obey(self, order: Order) -> None:
         """Get ready for the order's step, once the peers' mail for it is here."""
@@ -72,16 +76,20 @@ class Station:
         arrived = self.mailbox.take(step)
         if self._post is None and not arrived:
             return Reply({}, None, []), {}
-        try:
-            answer = self._host.step(step, self._sorter.inbox(arrived))
-        except CODE_FAILED as error:
-            raise failure(error, f"Step {step}") from error
+        answer = self.custody.call(self._host.step, step, self._sorter.inbox(arrived))
         if type(answer) is not tuple or len(answer) != 2:
             raise RunError(
                 f"Step {step} failed in {source_of(self._host.step)}: it must return the mail to "
                 "send and a report, which may be None."
             )
-        mail, report = as_words(answer[0], self._channels, step, self._host.step), answer[1]
+        mail = as_words(answer[0], self._channels, step, self._host.step)
+        try:
+            report = None if answer[1] is None else frames.copied(answer[1])
+        except (TypeError, frames.FrameError) as error:
+            raise RunError(
+                f"Step {step} failed in {source_of(self._host.step)}: its report cannot be handed "
+                f"to the world: {error}."
+            ) from None
         if self._post is None:
             return Reply(mail, report, []), {}
         mail = self._post.send(step, mail)
@@ -93,23 +101,23 @@ class Station:
         return Reply(returned, report, self._post.take_trace()), onward
 
     def account(self, step: int) -> tuple[Ledger, list[TraceChunk]] | None:
+        self.custody.audit(step)
         return self._post.account(step) if self._post else None
 
-    def state(self) -> dict[str, Any]:
-        post = self._post.state() if self._post else None
-        return {"host": self._host.state(), "post": post, "mail": self.mailbox.waiting}
+    def state(self, step: int) -> dict[str, Any]:
+        post = self._post_keeper and self._post_keeper.save()
+        return {"host": self.custody.save(step), "post": post, "mail": self.mailbox.waiting}
 
     def restore(self, state: dict[str, Any], changes: dict[str, Any]) -> None:
         """Go to a saved state, in which the inputs had been changed by `changes`."""
         self._configure(changes)
-        self._host.restore(state["host"])
+        self.custody.restore(state["host"])
         self.mailbox = Mailbox(state["mail"])
-        if self._post:
-            self._post.restore(state["post"])
+        if self._post_keeper:
+            self._post_keeper.restore(state["post"])
 
     def _configure(self, changes: dict[str, Any]) -> None:
         self._config = self._config.changed(changes)
-        with explained("Changing the inputs"):
-            self._host.configure(self._config)
+        self.custody.configure(self._config)
         if self._post:
             self._post.configure(self._config)

@@ -9,6 +9,7 @@ from .config import RunConfig
 from .contract import Measure
 from .design import Design
 from .errors import InputError
+from .origins import is_built_in
 from .results_folder import FORMAT, ORDER, Column, Manifest, Results, StoredStudy
 from .version import VERSION
 
@@ -24,7 +25,7 @@ class StudyPlan:
 
     def __init__(self, design: Design) -> None:
         self._design = design
-        self._rules = {} if batch.is_built_in(design.simulation) else dict(_OWN_SIMULATION_RULES)
+        self._rules = {} if is_built_in(design.simulation) else dict(_OWN_SIMULATION_RULES)
         self._measures: dict[str, Measure] = {}
         self._types: dict[str, type] = {}
         identity = self._identity(map(self._noted, design.configs()), list(design.inputs))

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .batch import is_built_in, run_together
+from .batch import run_together
 from .config import RunConfig
 from .contract import Simulation
 from .design import Design
 from .guarded_runs import Rows, RunStopped, cause_of, run_guarded
+from .origins import is_built_in
 from .parameters import Loaded
 from .plugins import FileCode, ObjectCode
 

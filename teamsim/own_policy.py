@@ -9,13 +9,15 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError
 
+from ..coordinator.compiling import jit
 from ..coordinator.errors import InputError, RunError
-from ..coordinator.plugins import source_of
+from ..coordinator.origins import source_of
 from .memory import Desk
 from .protocol import TOKENS, WARMUP
 from .routing import MOST_COPIES, Holder, Roads, route_tokens
 
 _WRONG_COUNT = f"it must return a whole number of receivers from 0 to {MOST_COPIES}"
+_TOKEN_CHANGED = "it must not change the token"
 
 
 @functools.cache
@@ -24,9 +26,11 @@ def own_router(policy: Any) -> tuple[Callable[..., Any], bool]:
     function = getattr(policy, "py_func", policy)
     if not hasattr(function, "__code__"):
         raise InputError(f"The `routing` policy in {source_of(policy)} must be a plain function.")
-    checked = _checked(numba.njit(boundscheck=True)(function))
-    compiled = numba.njit(nogil=True)(
-        lambda *inputs: route_tokens(checked, inputs[0], inputs[1], inputs[2], inputs[3])
+    debugging = numba.config.DISABLE_JIT  # pyright: ignore[reportAttributeAccessIssue]
+    checked = _checked(_interpreted(function) if debugging else jit(function, boundscheck=True))
+    compiled = jit(
+        lambda *inputs: route_tokens(checked, inputs[0], inputs[1], inputs[2], inputs[3]),
+        nogil=not debugging,
     )
 
     def route(now: int, roads: Roads, desk: Desk, sent: np.ndarray) -> Any:
@@ -41,8 +45,26 @@ def own_router(policy: Any) -> tuple[Callable[..., Any], bool]:
     return route, getattr(policy, "learns", False)
 
 
+def _interpreted(policy: Any) -> Any:
+    """Has the kernel call the policy in Python, where `print` and a debugger work."""
+
+    def call(token: Any, agent: Holder, receivers: np.ndarray) -> float:
+        record = np.array([token]).view(np.recarray)[0]
+        count = policy(record, agent._replace(leads=agent.leads.view(np.recarray)), receivers)
+        if record != token:
+            raise ValueError(_TOKEN_CHANGED)
+        return float(count)
+
+    def from_kernel(token: Any, agent: Holder, receivers: np.ndarray) -> float:
+        with numba.objmode(count="float64"):
+            count = call(token, agent, receivers)
+        return count  # noqa: RET504 - numba cannot return from within
+
+    return jit(from_kernel, _nrt=True)  # or it would inherit its caller's, and could box no array
+
+
 def _checked(policy: Any) -> Any:
-    @numba.njit
+    @jit
     def checked(token: Any, agent: Holder, receivers: np.ndarray) -> int:
         before = _contents(token)
         receivers[:] = -1
@@ -50,7 +72,7 @@ def _checked(policy: Any) -> Any:
         if not 0 <= count <= MOST_COPIES or count != int(count):
             raise ValueError(_WRONG_COUNT)
         if _contents(token) != before:
-            raise ValueError("it must not change the token")
+            raise ValueError(_TOKEN_CHANGED)
         for receiver in receivers[: int(count)]:
             if receiver not in agent.associates:
                 raise ValueError("each receiver must be one of agent.associates")
@@ -59,7 +81,7 @@ def _checked(policy: Any) -> Any:
     return checked
 
 
-@numba.njit
+@jit
 def _contents(token: Any) -> tuple[Any, ...]:
     plan = (token.key, token.start, token.born, token.owner)
     return token.dst, token.src, token.kind, token.ttl, plan, token.role, token.threshold

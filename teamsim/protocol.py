@@ -24,7 +24,7 @@ EDGE, PRE, TYPE, CAPABLE, LEVEL, KNOWS, PHASE, APPEAR, SENSE, START, ROUTE = ran
 KINDS = ("INFO", "NOTICE", "ROLE", "ACCEPT", "CONFLICT", "RELEASE")
 INFO, NOTICE, ROLE, ACCEPT, CONFLICT, RELEASE = range(len(KINDS))
 _FIELDS = ("dst", "src", "seq", "kind", "ttl", "key", "start", "born", "owner", "role", "threshold")
-TOKENS = Channel("tokens", [(field, "<i4") for field in _FIELDS], KINDS, hops="ttl")
+TOKENS = Channel("tokens", [(field, "<i4") for field in _FIELDS], KINDS, hops="ttl", claims=["seq"])
 
 # Under informed routing: "these levels of these types are `distance` hops from you, through me".
 # An advert is as large as any other message.
@@ -36,6 +36,7 @@ ADVERTS = Channel(
     [*((field, "<i4") for field in _FIELDS[:4]), ("distance", "<i2"), *_LISTS],
     ["ADVERT"],
     optional=True,
+    claims=["seq"],
 )
 
 # A report is DONE(key, start, role, amount = points), STARTED(key, start), CANCELLED, or

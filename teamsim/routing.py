@@ -4,12 +4,12 @@ A policy is `policy(token, agent, receivers)`. It writes the associates that get
 `receivers` and returns how many: none drops the token, one passes it, more copy it.
 """
 
+import functools
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from ..coordinator.compiling import Records, inlined, natural, whole
+from ..coordinator.compiling import Records, inlined, jit, natural, whole
 from ..coordinator.randomness import absorb
 from .memory import Desk, open_streams, report
 from .network import Network, span_of
@@ -39,7 +39,7 @@ class Roads(NamedTuple):
     leads: np.ndarray
 
 
-@numba.njit(inline="always")
+@functools.partial(jit, inline="always")
 def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk, sent: Records) -> tuple[Any, ...]:
     """Put the drafts into `sent` by sender, address them, and report how many of each kind leave.
 

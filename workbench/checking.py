@@ -13,10 +13,12 @@ from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError, RunError
 from ..coordinator.ledger import kind_sizes
 from ..coordinator.ray_session import Where
+from ..coordinator.shared_state import NotRepeatable
 from .simulations import find_simulation
 
 STEPS = 120
 MOST_HOSTS = 5
+_REPEATS = "One seed, one result"
 _BAD_LINKS = {"loss": 20, "latency": 1, "jitter": 2}
 # For each kind of code: the simulation that takes it, and awkward missions to try it on.
 _TAKERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
@@ -88,7 +90,7 @@ class _Trial:
         """Up to the first failure, since each check takes the earlier ones for granted."""
         checks: dict[str, Callable[[], str | None]] = {
             "Shapes and bounds": self._stays_in_bounds,
-            "One seed, one result": self._repeats,
+            _REPEATS: self._repeats,
             "No hidden state": self._survives_rebuilding,
             "Any placement": self._ignores_placement,
             "Sweeps": self._matches_its_row,
@@ -99,6 +101,8 @@ class _Trial:
         for name, attempt in checks.items():
             try:
                 fault = attempt()
+            except NotRepeatable as error:
+                name, fault = _REPEATS, str(error)
             except (InputError, RunError) as error:
                 fault = str(error)
             findings.append(Finding(name, fault is None, fault or ""))
@@ -140,8 +144,8 @@ class _Trial:
             if mission.result().digest != self._expected:
                 return (
                     "The result changed when the run was saved and restored, as it is after a "
-                    "crash. Keep all state in attributes that are arrays or numbers, with names "
-                    "that do not start with an underscore."
+                    "crash. Keep all state in attributes, as plain data: not in globals, closures "
+                    "or iterators."
                 )
         return None
 

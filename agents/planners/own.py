@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ...coordinator.contract import Parts
 from ...coordinator.errors import RunError
-from ...coordinator.plugins import source_of
+from ...coordinator.origins import source_of
 from ..config import ObservationConfig
 from ..field import PLANNING
 from .planner import Planner, Views
-
-_PLAIN = bool | int | float | str | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class OwnPlanner(Planner):
     def __init__(self, config: ObservationConfig, minds: int) -> None:
         super().__init__(config, minds)
         self._code = config.planner.content.load()
-        self._minds = [self._new_mind() for _ in range(minds)]
+        self.minds = Parts(self._new_mind() for _ in range(minds))
 
     def configure(self, config: ObservationConfig) -> None:
         super().configure(config)
@@ -62,23 +61,14 @@ class OwnPlanner(Planner):
                 targets=positions[observers:].copy(),
                 config=self._run_config(int(roster.seeds[row])),
             )
-            mind = self._minds[roster.minds[row]]
+            mind = self.minds[roster.minds[row]]
             answer = getattr(mind, "plan", mind)(view)
             destinations[span] = self._checked(answer, roster.members[span], views.step)
-            self._memory(mind, f"Step {views.step}")  # so that it fails with or without a save
         return destinations
-
-    def state(self) -> dict[str, Any]:
-        return {"minds": [self._memory(mind, "Setting up") for mind in self._minds]}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        for mind, memory in zip(self._minds, state["minds"], strict=True):
-            for name, value in memory.items():
-                setattr(mind, name, value[0][()] if isinstance(value, list) else value)
 
     def _run_config(self, seed: int) -> ObservationConfig:
         if seed not in self._run_configs:
-            self._run_configs[seed] = self.config.model_copy(update={"seed": seed})
+            self._run_configs[seed] = self.config.for_planner(seed)
         return self._run_configs[seed]
 
     def _new_mind(self) -> Any:
@@ -102,28 +92,6 @@ class OwnPlanner(Planner):
         except TypeError:
             return False
         return True
-
-    def _memory(self, mind: Any, when: str) -> dict[str, Any]:
-        """What a checkpoint holds of one instance."""
-        memory = {}
-        for name, value in getattr(mind, "__dict__", {}).items():
-            if name.startswith("_") or callable(value):
-                continue
-            if isinstance(value, np.generic):
-                value = [np.asarray(value)]  # a frame would widen it to a Python number
-            elif (
-                value.dtype.hasobject
-                if type(value) is np.ndarray
-                else not isinstance(value, _PLAIN)
-            ):
-                raise self._fault(
-                    when,
-                    f"keeps a {type(value).__name__} in self.{name}, which cannot be saved for "
-                    f"recovery. Keep state in NumPy arrays of numbers, or in plain numbers; name "
-                    f"it self._{name} if it never changes.",
-                )
-            memory[name] = value
-        return memory
 
     def _checked(self, answer: Any, members: np.ndarray, step: int) -> np.ndarray:
         when, field = f"Step {step}", (self.config.width, self.config.height)

@@ -52,7 +52,9 @@ def test_a_planner_cannot_reach_past_its_view():
         ("return view.positions * (np.nan if view.step else 1)", r"Step 10.*0 to \(nan, nan\)"),
         ("return view.positions + 150", "must be on the field"),
         ("return 1 / (view.step - 20) * 0 + view.positions", "Step 20.*line 4: ZeroDivisionError"),
-        ("self.seen = []; return view.positions", "keeps a list in self.seen"),
+        ("self.seen = iter([]); return view.positions", "keeps a list_iterator in self.seen"),
+        ("return np.random.rand(3, 2)", "Step 0: .*mine.py, line 3, drew from the global"),
+        ("Mine.last = view.step; return view.positions", "Mine.last, in .*mine.py.*has changed"),
     ],
 )
 def test_a_fault_names_its_file_line_and_step(body, words, tmp_path):

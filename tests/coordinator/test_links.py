@@ -91,7 +91,7 @@ def test_resends_deliver_each_message_once(traced):
     with start(Gossip, backend="inline", loss=40, retries=60, changes={20: {"rate": 0}}) as mission:
         mission.advance()
         traffic = mission.result().traffic
-        assert mission.placement._stations[0]._host.weight.sum() == pytest.approx(100)
+        assert mission.placement.stations[0]._host.weight.sum() == pytest.approx(100)
     assert traffic.by_kind.ACK.bytes == 8 * traffic.by_kind.ACK.messages > 0
     assert traffic.fates.lost > 0
 
@@ -136,3 +136,11 @@ def test_outages_and_partitions_cut_just_their_links(traced):
 def test_an_outage_must_name_agents(agents):
     with pytest.raises(InputError, match="`outage`"):
         run(Gossip, backend="inline", outage=agents)
+
+
+@pytest.mark.parametrize("cut", ["outage", "partition"])
+def test_a_cut_also_loses_what_is_in_flight(traced, cut):
+    _, rows = traced(Gossip, latency=5, retries=1, changes={10: {cut: "3"}})
+    its = rows.query("(sender == 3 or receiver == 3) and fate != 'in_flight'")
+    assert ((its.fate == "lost") == (its.fate_step >= 10)).all()
+    assert len(its.query("5 <= step < 10")) > 0 and its.query("kind == 'ACK'").fate_step.max() < 10

@@ -12,6 +12,7 @@ from teamwire.workbench.simulations import find_simulation
 from tests.dice import Dice, Table
 
 GOSSIP = (Path(__file__).parents[2] / "examples" / "gossip.py").read_text()
+HIDDEN = "self.config.rate", 'next(vars(self).setdefault("_rates", iter(range(10**6))))'
 
 
 def edited(folder, old="", new=""):
@@ -26,7 +27,7 @@ def edited(folder, old="", new=""):
         ("self.errors[np.newaxis, start:stop]", "self.errors[None, start:stop] - 1", "Shapes"),
         ("% members\n", "% members + 1\n", "Shapes"),
         ("draw(seed, step, self.ids, TALKS)", "np.random.rand(len(self.ids))", "One seed"),
-        ("self.weight", "self._weight", "No hidden state"),
+        (*HIDDEN, "No hidden state"),
         ("self.ids, TALKS", "self.ids - self.ids[0], TALKS", "Any placement"),
     ],
 )
@@ -51,7 +52,7 @@ def test_code_that_does_not_load_is_named(old, new, message, tmp_path):
 
 
 def test_a_failed_check_exits_1(tmp_path, capsys):
-    flawed = edited(tmp_path, "self.weight", "self._weight")
+    flawed = edited(tmp_path, *HIDDEN)
     assert run(["check", flawed, "--backend", "inline", "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["passed"] is False
 
