@@ -1,6 +1,6 @@
-from .config import ObservationConfig as ObservationConfig
-from .environment import ObservationEnv as ObservationEnv
-from .planners.own import View as View
-from .simulation import Observation as Observation
-from .simulation import observe as observe
-from .simulation import start as start
+from .observation.config import ObservationConfig as ObservationConfig
+from .observation.environment import ObservationEnv as ObservationEnv
+from .observation.planners.own import View as View
+from .observation.simulation import Observation as Observation
+from .observation.simulation import observe as observe
+from .observation.simulation import start as start

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.harness import run_parts, timed
 from teamwire import workbench
-from teamwire.coordinator.tasks import InlineTasks
-from teamwire.learning.scoring import relative_miss
+from teamwire.coordinator.cluster.tasks import InlineTasks
+from teamwire.learning.fitting.scoring import relative_miss
 from teamwire.teamsim import TeamSim
 from teamwire.workbench.scenarios import trials
 

@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 import threadpoolctl
 
-from teamwire.coordinator.ray_session import Where
-from teamwire.coordinator.tasks import InlineTasks, open_tasks
+from teamwire.coordinator.cluster.ray_session import Where
+from teamwire.coordinator.cluster.tasks import InlineTasks, open_tasks
 from teamwire.learning import fit
-from teamwire.learning.evolution import evolve, first_state
-from teamwire.learning.methods import METHODS
+from teamwire.learning.fitting.evolution import evolve, first_state
+from teamwire.learning.fitting.methods import METHODS
 from teamwire.workbench import configure, load_model, predict
 
 from . import learning_peers as peers

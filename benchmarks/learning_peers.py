@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from teamwire.coordinator.tasks import InlineTasks
-from teamwire.learning.evolution import MUTATION_SIZE, evolve, first_state
-from teamwire.learning.methods import METHODS, PAPER_ROWS, Problem
-from teamwire.learning.refinement import Rows
+from teamwire.coordinator.cluster.tasks import InlineTasks
+from teamwire.learning.fitting.evolution import MUTATION_SIZE, evolve, first_state
+from teamwire.learning.fitting.methods import METHODS, PAPER_ROWS, Problem
+from teamwire.learning.fitting.refinement import Rows
 
 PAPER = METHODS["paper"]
 SHAPE = PAPER.shape(16, 7)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from teamwire.coordinator.batch import run_batch
+from teamwire.coordinator.studies.batch import run_batch
 from teamwire.learning import Unreachable
 from teamwire.teamsim import TeamSim
 from teamwire.workbench import configure

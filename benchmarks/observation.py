@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from teamwire.agents import Observation, ObservationConfig, observe
-from teamwire.agents.planners import BUILT_IN
-from teamwire.coordinator import statistics
-from teamwire.coordinator.batch import run_batch
+from teamwire.agents.observation.planners import BUILT_IN
+from teamwire.coordinator.studies import statistics
+from teamwire.coordinator.studies.batch import run_batch
 
 from .harness import run_parts, timed
 

@@ -11,7 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from teamwire.coordinator import open_results, statistics
+from teamwire.coordinator import open_results
+from teamwire.coordinator.studies import statistics
 from teamwire.workbench import sweep
 from teamwire.workbench.figures.style import line_style, panels, save_figure
 

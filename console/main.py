@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 import cyclopts
 
 from ..coordinator.errors import InputError, RunError, suggest
-from ..coordinator.signals import Termination
+from ..coordinator.formats.signals import Termination
 from ..coordinator.version import VERSION
 from .display import only_json
 from .usage import explain_misuse, with_flags

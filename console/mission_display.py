@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from ..coordinator.result import OutputError, Result
+from ..coordinator.engine.result import OutputError, Result
 from ..workbench import missions
 from .display import cell, note, print_json, print_senders, print_table, progress_bar
 from .options import JsonFlag

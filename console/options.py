@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import cyclopts
 
 from ..coordinator.errors import InputError
-from ..coordinator.parameters import Options, Parameter
+from ..coordinator.inputs.parameters import Options, Parameter
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Folder = Annotated[Path, cyclopts.Parameter(help="The folder that a sweep wrote.")]

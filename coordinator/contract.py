@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from .config import RunConfig, agent_spans
 from .errors import InputError
+from .inputs.config import RunConfig, agent_spans
 from .origins import is_built_in
 
 Mail = dict[str, np.ndarray]  # a channel's name, and its messages

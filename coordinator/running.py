@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from .changes import Changes
 from .contract import Simulation
+from .engine.changes import Changes
+from .engine.mission import Mission
+from .engine.result import Result, keeping
+from .engine.run_options import parse_options
 from .errors import InputError
-from .mission import Mission
-from .result import Result, keeping
-from .run_options import parse_options
 
 _WORKBENCH_OPTIONS = {"plot", "scenario", "model", "change"}
 Progress = Callable[[int, int], None]  # steps done, and steps in all
@@ -25,7 +25,7 @@ def start(
     configured, run_options = parse_options(simulation, options)
     if run_options.record is None:
         return Mission(configured, run_options, changes)
-    from .recorder import RecordedMission
+    from .records.recorder import RecordedMission
 
     return RecordedMission(configured, run_options, changes)
 

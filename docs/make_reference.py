@@ -8,8 +8,8 @@ from pathlib import Path
 from teamwire.agents import Observation
 from teamwire.console.main import COMMANDS, build_app
 from teamwire.coordinator import RunConfig
-from teamwire.coordinator.parameters import Parameter
-from teamwire.coordinator.run_options import RunOptions
+from teamwire.coordinator.engine.run_options import RunOptions
+from teamwire.coordinator.inputs.parameters import Parameter
 from teamwire.teamsim import TeamSim
 
 PAGE = Path(__file__).with_name("reference.md")

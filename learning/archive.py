@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..coordinator.errors import InputError
-from ..coordinator.files import PathLike, replacing, writable
+from ..coordinator.formats.files import PathLike, replacing, writable
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30

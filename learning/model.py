@@ -8,8 +8,8 @@ import numpy as np
 import pydantic
 
 from ..coordinator.errors import InputError, suggest
-from ..coordinator.files import PathLike
-from ..coordinator.tables import Table, column_key
+from ..coordinator.formats.files import PathLike
+from ..coordinator.formats.tables import Table, column_key
 from .archive import damaged, model_path, read_archive, write_archive
 from .columns import Input, Output, Stored, Value, encode, feature_count
 from .network import Shape, even_signals, forward, one_thread

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import pydantic
 
-from ..coordinator import plugins
-from ..coordinator.config import RunConfig, steps_parameter
 from ..coordinator.errors import InputError
-from ..coordinator.graphs import MOST_EDGES, MOST_NODES, load_graph
-from ..coordinator.parameters import Loaded, parameter
+from ..coordinator.inputs import plugins
+from ..coordinator.inputs.config import RunConfig, steps_parameter
+from ..coordinator.inputs.graphs import MOST_EDGES, MOST_NODES, load_graph
+from ..coordinator.inputs.parameters import Loaded, parameter
 from .protocol import MOST_HELD
 
 ROUTINGS = ("random", "informed")

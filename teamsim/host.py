@@ -9,13 +9,13 @@ from ..coordinator.arrays import with_room
 from ..coordinator.contract import Host, Mail
 from .agent import DESK_FULL, step_agents
 from .config import TeamConfig
-from .leads import Leads
 from .memory import blank_desk, blank_memory, rules_of
 from .network import build_network
-from .own_policy import own_router
-from .policies import BUILT_IN
 from .protocol import ADVERT, ADVERTS, SENT, TOKENS, WARMUP
-from .routing import Roads, leaving
+from .routing.leads import Leads
+from .routing.own_policy import own_router
+from .routing.policies import BUILT_IN
+from .routing.router import Roads, leaving
 from .scene import build_scene
 from .setup import build_setup
 

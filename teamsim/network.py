@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator.compiling import inlined, kernel, natural
-from ..coordinator.parameters import Loaded
+from ..coordinator.inputs.parameters import Loaded
 from ..coordinator.randomness import absorb, below, stream, succeeds
 from .config import TeamConfig
 from .protocol import EDGE

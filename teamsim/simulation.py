@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..coordinator import running
-from ..coordinator.changes import Changes
 from ..coordinator.contract import Simulation
-from ..coordinator.mission import Mission
-from ..coordinator.parameters import Loaded
-from ..coordinator.result import Result
+from ..coordinator.engine.changes import Changes
+from ..coordinator.engine.mission import Mission
+from ..coordinator.engine.result import Result
+from ..coordinator.inputs.parameters import Loaded
 from .config import TeamConfig
 from .host import TeamHost, router_of
 from .outputs import MEASURES, TeamWorld

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from teamwire.coordinator import version
-from teamwire.coordinator.ray_session import private_environment
+from teamwire.coordinator.cluster.ray_session import private_environment
 
 from .network import ADDRESSES, LOCAL, SHARED, Host, wait_until
 

@@ -9,7 +9,7 @@ import sys
 import time
 
 from teamwire.coordinator import running
-from teamwire.coordinator.mission import Mission
+from teamwire.coordinator.engine.mission import Mission
 from teamwire.workbench.simulations import find_simulation
 
 WARM_STEPS = 20

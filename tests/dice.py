@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from teamwire.coordinator.config import RunConfig, steps_parameter
 from teamwire.coordinator.contract import Channel, Host, Measure, Simulation, World
 from teamwire.coordinator.errors import InputError
-from teamwire.coordinator.parameters import parameter
+from teamwire.coordinator.inputs.config import RunConfig, steps_parameter
+from teamwire.coordinator.inputs.parameters import parameter
 
 DICE = f"{__file__}:Dice"
 

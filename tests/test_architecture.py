@@ -1,10 +1,10 @@
 import ast
 from importlib.util import resolve_name
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.paths import ROOT
+
 MAY_IMPORT = {
     "coordinator": set(),
     "agents": {"coordinator"},

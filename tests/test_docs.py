@@ -11,9 +11,9 @@ import pytest
 
 from docs import make_reference
 from teamwire.console.main import run
-from teamwire.coordinator.ray_session import Where
+from teamwire.coordinator.cluster.ray_session import Where
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..coordinator import plugins, running
-from ..coordinator.batch import run_batch, traffic_columns
-from ..coordinator.conformance import check_declarations
+from ..coordinator import running
+from ..coordinator.cluster.ray_session import Where
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError, RunError
-from ..coordinator.ledger import kind_sizes
-from ..coordinator.ray_session import Where
-from ..coordinator.shared_state import NotRepeatable
+from ..coordinator.guards.conformance import check_declarations
+from ..coordinator.guards.shared_state import NotRepeatable
+from ..coordinator.inputs import plugins
+from ..coordinator.messaging.ledger import kind_sizes
+from ..coordinator.studies.batch import run_batch, traffic_columns
 from .simulations import find_simulation
 
 STEPS = 120

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..coordinator import running
-from ..coordinator.changes import Changes
+from ..coordinator.engine.changes import Changes
+from ..coordinator.engine.result import Result, keeping
 from ..coordinator.errors import InputError
-from ..coordinator.files import PathLike
-from ..coordinator.result import Result, keeping
+from ..coordinator.formats.files import PathLike
 from .simulations import find_simulation
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator.contract import Simulation
+from ..coordinator.engine.result import keeping
 from ..coordinator.errors import InputError
-from ..coordinator.files import PathLike, writable
-from ..coordinator.recording import Recording, open_recording
-from ..coordinator.result import keeping
+from ..coordinator.formats.files import PathLike, writable
+from ..coordinator.records.recording import Recording, open_recording
 from .simulations import BUILT_IN, find_simulation
 
 FRAMES, MOST_FRAMES = 150, 1000
@@ -132,9 +132,9 @@ def _rebuild(recording: Recording, simulation: Any, given: Mapping[str, Any]) ->
 def _verify(
     recording: Recording, simulation: Simulation[Any], where: dict[str, Any], progress: Any
 ) -> Verification:
-    from ..coordinator.mission import Mission
-    from ..coordinator.recorder import mark_of
-    from ..coordinator.run_options import RunOptions
+    from ..coordinator.engine.mission import Mission
+    from ..coordinator.engine.run_options import RunOptions
+    from ..coordinator.records.recorder import mark_of
 
     marks = {mark.step: mark for mark in recording.traffic}
     recorded = recording.result["digest"] if recording.result else None

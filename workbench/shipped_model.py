@@ -14,16 +14,16 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow
 
-from ..coordinator.design import Design
+from ..coordinator.cluster.ray_session import Where
 from ..coordinator.errors import RunError
-from ..coordinator.ray_session import Where
-from ..coordinator.results_folder import open_results
-from ..coordinator.sweep_options import SweepOptions
-from ..coordinator.sweeping import run_sweep
-from ..learning.dataset import read_runs
+from ..coordinator.studies.design import Design
+from ..coordinator.studies.results_folder import open_results
+from ..coordinator.studies.sweep_options import SweepOptions
+from ..coordinator.studies.sweeping import run_sweep
+from ..learning.fitting.dataset import read_runs
+from ..learning.fitting.scoring import score, with_stretched_bands
+from ..learning.fitting.training import fit
 from ..learning.model import Model
-from ..learning.scoring import score, with_stretched_bands
-from ..learning.training import fit
 from ..teamsim.simulation import TeamSim
 from .models import team_runs
 from .models.questions import SHIPPED_MODEL

@@ -3,14 +3,14 @@
 import importlib
 from typing import Any
 
-from ..coordinator import plugins
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
+from ..coordinator.inputs import plugins
 
 # Imported when asked for, so that running one does not load the other's kernels. A model or a
 # recording may name any simulation, but only these are ever imported on its word.
 BUILT_IN = {
-    "observe": ("..agents.simulation", "Observation"),
+    "observe": ("..agents.observation.simulation", "Observation"),
     "team": ("..teamsim.simulation", "TeamSim"),
 }
 _load = plugins.loader("teamwire.simulations", list(BUILT_IN))

@@ -3,10 +3,10 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from ...coordinator.cluster.ray_session import Where
 from ...coordinator.errors import RunError
-from ...coordinator.ray_session import Where
+from ...learning.configuring.proposal import Proposal, Unreachable
 from ...learning.model import Model
-from ...learning.proposal import Proposal, Unreachable
 from ...workbench.models import questions
 from ..display import cell, print_json, print_table
 from ..model_display import (

@@ -1,7 +1,7 @@
 from typing import Any
 
-from ...agents.simulation import Observation
-from ...coordinator.run_options import RunOptions
+from ...agents.observation.simulation import Observation
+from ...coordinator.engine.run_options import RunOptions
 from ..mission_display import run_and_show
 from ..options import with_options
 

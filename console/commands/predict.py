@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from ...learning.configuring.proposal import bands_json
 from ...learning.model import Band, Model
-from ...learning.proposal import bands_json
 from ...workbench.models import questions
 from ...workbench.models.table_predictions import OUTSIDE
 from ..display import note, print_json, print_table

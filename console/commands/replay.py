@@ -2,9 +2,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from ...coordinator.engine.result import OutputError
+from ...coordinator.engine.run_options import RunOptions
 from ...coordinator.errors import RunError
-from ...coordinator.result import OutputError
-from ...coordinator.run_options import RunOptions
 from ...workbench import replaying
 from ..display import note, print_json, progress_bar
 from ..options import PLACEMENT, JsonFlag, assignments, flag, set_parameter, with_options

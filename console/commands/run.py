@@ -2,10 +2,10 @@ from typing import Annotated, Any
 
 import cyclopts
 
-from ...coordinator.config import RunConfig
-from ...coordinator.conformance import OPTION_NAMES
+from ...coordinator.engine.run_options import RunOptions
 from ...coordinator.errors import InputError
-from ...coordinator.run_options import RunOptions
+from ...coordinator.guards.conformance import OPTION_NAMES
+from ...coordinator.inputs.config import RunConfig
 from ..mission_display import run_and_show
 from ..options import SetOption, assignments, with_options
 

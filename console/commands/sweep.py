@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...coordinator.sweep_options import SweepOptions
+from ...coordinator.studies.sweep_options import SweepOptions
 from ..display import note, print_json, progress_bar
 from ..options import JsonFlag, flag, with_options
 

@@ -1,6 +1,6 @@
 from typing import Any
 
-from ...coordinator.run_options import RunOptions
+from ...coordinator.engine.run_options import RunOptions
 from ...teamsim.config import TeamConfig
 from ..mission_display import run_and_show
 from ..options import with_options

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import cyclopts
 
-from ...coordinator import trace_queries
+from ...coordinator.records import trace_queries
 from ..display import print_json, print_senders, print_table
 from ..options import JsonFlag, with_options
 

@@ -3,9 +3,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...coordinator.ray_session import Where
+from ...coordinator.cluster.ray_session import Where
+from ...learning.fitting.training import Interrupted, TrainingOptions
 from ...learning.model import Model
-from ...learning.training import Interrupted, TrainingOptions
 from ...workbench.models import training
 from ..display import note, print_json, print_table, progress_bar
 from ..options import JsonFlag, with_options

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...coordinator.run_options import RunOptions
+from ...coordinator.engine.run_options import RunOptions
 from ..display import print_json
 from ..options import PLACEMENT, JsonFlag, SetOption, assignments, with_options
 from ..page.server import DEFAULT_PORT, serve

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from ...coordinator.errors import InputError
-from ...coordinator.parameters import Options, Parameter
+from ...coordinator.inputs.parameters import Options, Parameter
 from . import words
 
 Loader = Callable[[Parameter, str], Any]

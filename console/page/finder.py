@@ -6,7 +6,7 @@ from typing import Any
 
 from nicegui import ui
 
-from ...learning.proposal import Option, Proposal, Unreachable
+from ...learning.configuring.proposal import Option, Proposal, Unreachable
 from ...workbench.models.questions import configure
 from ...workbench.scenarios.director import Autopilot
 from ...workbench.scenarios.orders import known_inputs

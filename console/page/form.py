@@ -6,7 +6,7 @@ from typing import Any
 
 from nicegui import ui
 
-from ...coordinator.parameters import Parameter
+from ...coordinator.inputs.parameters import Parameter
 from . import words
 from .draft import Draft
 from .shell import alert, box, hint, named, text

@@ -9,9 +9,9 @@ from typing import Any
 
 from nicegui import ui
 
-from ...coordinator.mission import Mission
-from ...coordinator.recorder import save_recording
-from ...coordinator.recording import Event, open_recording
+from ...coordinator.engine.mission import Mission
+from ...coordinator.records.recorder import save_recording
+from ...coordinator.records.recording import Event, open_recording
 from ...workbench.scenarios.reading import scenario_names
 from . import words
 from .desk import Desk

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...coordinator.arrays import with_room
 from ...coordinator.contract import Measure
-from ...coordinator.ledger import Ledger
-from ...coordinator.mission import Mission
-from ...coordinator.recording import Event, Recording
-from ...coordinator.result import traffic_of
+from ...coordinator.engine.mission import Mission
+from ...coordinator.engine.result import traffic_of
+from ...coordinator.messaging.ledger import Ledger
+from ...coordinator.records.recording import Event, Recording
 
 LEDGER_SECONDS = 0.5  # between readings of a ledger that has to be fetched from the hosts
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from nicegui import ui
 
-from ...agents.config import ObservationConfig
+from ...agents.observation.config import ObservationConfig
+from ...coordinator.engine.mission import Mission
 from ...coordinator.errors import InputError
-from ...coordinator.mission import Mission
 from . import steering, words
 from .desk import ObservationDesk
 from .feed import Field, Readout

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...coordinator.contract import Measure
-from ...coordinator.ledger import Ledger
+from ...coordinator.messaging.ledger import Ledger
 from . import words
 from .feed import Cell, Chart, Links, Readout, Table
 from .moment import Moment, Traffic

@@ -9,7 +9,7 @@ from typing import Any
 
 from nicegui import events, ui
 
-from ...coordinator.recording import open_recording
+from ...coordinator.records.recording import open_recording
 from . import words
 from .feed import Command, Field, Readout, Scrubber, Table
 from .forecasts import forecast

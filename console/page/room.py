@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...agents.simulation import Observation
+from ...agents.observation.simulation import Observation
+from ...coordinator.cluster.ray_session import local_cores
 from ...coordinator.contract import Simulation
+from ...coordinator.engine.mission import Mission
+from ...coordinator.engine.run_options import RunOptions
 from ...coordinator.errors import InputError, RunError, suggest
-from ...coordinator.files import PathLike
-from ...coordinator.mission import Mission
-from ...coordinator.parameters import Loaded, Parameter
-from ...coordinator.ray_session import local_cores
-from ...coordinator.recording import Recording
-from ...coordinator.run_options import RunOptions
-from ...coordinator.toml_files import keyed
+from ...coordinator.formats.files import PathLike
+from ...coordinator.formats.toml_files import keyed
+from ...coordinator.inputs.parameters import Loaded, Parameter
+from ...coordinator.records.recording import Recording
 from ...teamsim.simulation import TeamSim
 from ...workbench.models.questions import load_model
 from ...workbench.scenarios.reading import Scenario, load_scenario

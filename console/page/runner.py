@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
 
+from ...coordinator.engine.mission import Mission
 from ...coordinator.errors import InputError, RunError
-from ...coordinator.mission import Mission
-from ...coordinator.recording import Event
+from ...coordinator.records.recording import Event
 from . import words
 from .moment import Log, Moment
 

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike
-from ...coordinator.recording import open_recording
+from ...coordinator.formats.files import PathLike
+from ...coordinator.records.recording import open_recording
 from .guard import Guard, is_loopback
 
 DEFAULT_PORT = 8765

@@ -5,7 +5,7 @@ from typing import Any
 
 from nicegui import ui
 
-from ...coordinator.recording import Event
+from ...coordinator.records.recording import Event
 from . import words
 from .feed import Cell, Readout, Table
 from .finder import Finder

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...learning.configuring.proposal import Option, Proposal
 from ...learning.model import Model
-from ...learning.proposal import Option, Proposal
 from . import words
 
 AIMS = {"maximize": "More", "minimize": "Less", "target": "Aim at", "keep": "Limits only"}

@@ -27,12 +27,12 @@ from teamwire.coordinator import (
     save_recording,
     start,
     trace,
-    tracing,
 )
+from teamwire.coordinator.records import tracing
 from tests.coordinator.disks import files_limited_to
 from tests.coordinator.toys import acting_at
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 GOSSIP = ["run", f"{ROOT}/examples/gossip.py:Gossip"]
 TEAMWIRE = Path(sys.executable).with_name("teamwire")
 HANGS_UP = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)}  # under nohup too

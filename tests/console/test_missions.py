@@ -5,7 +5,7 @@ import pytest
 
 from teamwire.console.display import print_json
 from teamwire.console.main import COMMANDS, run
-from teamwire.coordinator import ray_session
+from teamwire.coordinator.cluster import ray_session
 from teamwire.teamsim import simulate
 
 

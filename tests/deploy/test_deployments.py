@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from teamwire.coordinator.version import VERSION
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 SETTINGS = dict(re.findall(r"^(\w+)=(.*)", (DEPLOY / "ray.env").read_text(), re.MULTILINE))
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from teamwire.coordinator.errors import InputError
-from teamwire.coordinator.tables import read_table
+from teamwire.coordinator.formats.tables import read_table
 from teamwire.learning import Model, archive, explain_model
 
 

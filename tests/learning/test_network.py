@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teamwire.learning.methods import METHODS
+from teamwire.learning.fitting.methods import METHODS
+from teamwire.learning.fitting.refinement import Rows, crps, gradient
+from teamwire.learning.fitting.squared_error import squared_errors
 from teamwire.learning.network import Shape, even_signals, forward, random_signals, random_weights
-from teamwire.learning.refinement import Rows, crps, gradient
-from teamwire.learning.squared_error import squared_errors
 
 
 def plain_forward(shape, weights, features, signal):

@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +9,9 @@ from teamwire.coordinator import InputError, start
 from teamwire.workbench import check, sweep
 from teamwire.workbench.simulations import find_simulation
 from tests.dice import Dice, Table
+from tests.paths import ROOT
 
-GOSSIP = (Path(__file__).parents[2] / "examples" / "gossip.py").read_text()
+GOSSIP = (ROOT / "examples" / "gossip.py").read_text()
 HIDDEN = "self.config.rate", 'next(vars(self).setdefault("_rates", iter(range(10**6))))'
 
 

@@ -18,11 +18,12 @@ import pyarrow.parquet
 import pytest
 
 from teamwire import workbench
-from teamwire.coordinator import InputError, frames
-from teamwire.coordinator.text_files import read_text
+from teamwire.coordinator import InputError
+from teamwire.coordinator.formats import frames
+from teamwire.coordinator.formats.text_files import read_text
 from teamwire.learning import Unreachable, fit, parse_goal
 from teamwire.learning.archive import read_archive
-from teamwire.learning.training import Interrupted
+from teamwire.learning.fitting.training import Interrupted
 from tests.learning.factory import INPUTS, OUTPUTS, factory_runs
 from tests.learning.mangling import JUNK, mangled, mangled_bytes
 

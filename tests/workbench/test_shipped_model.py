@@ -5,12 +5,12 @@ import sys
 import numpy as np
 import pytest
 
-from teamwire.coordinator import sweeping
-from teamwire.coordinator.batch import run_batch
-from teamwire.coordinator.tasks import InlineTasks
+from teamwire.coordinator.cluster.tasks import InlineTasks
+from teamwire.coordinator.studies import sweeping
+from teamwire.coordinator.studies.batch import run_batch
 from teamwire.learning import Model
-from teamwire.learning.dataset import read_runs
-from teamwire.learning.scoring import score
+from teamwire.learning.fitting.dataset import read_runs
+from teamwire.learning.fitting.scoring import score
 from teamwire.teamsim import TeamSim
 from teamwire.workbench import configure, load_model, predict, shipped_model
 from teamwire.workbench.models import team_runs

@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 from PIL import Image
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import replacing
-from ...coordinator.recording import Recording
+from ...coordinator.formats.files import replacing
+from ...coordinator.records.recording import Recording
 from .field import Field
 from .style import COLOURS, panel_grid, thinned
 

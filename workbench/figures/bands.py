@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...coordinator.grouping import Observations
+from ...coordinator.studies.grouping import Observations
 
 LEVEL = 0.05  # bands and bars are 95% intervals
 

@@ -7,8 +7,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...coordinator.files import PathLike
-from ...coordinator.result import Result
+from ...coordinator.engine.result import Result
+from ...coordinator.formats.files import PathLike
 from .observation import draw_observation
 from .style import COLOURS, panel_grid, save_figure, thinned
 

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullLocator
 
 from ...learning.columns import Input, Output
-from ...learning.dataset import Runs
+from ...learning.configuring.proposal import Proposal
+from ...learning.fitting.dataset import Runs
 from ...learning.model import Model
-from ...learning.proposal import Proposal
 from ...learning.sensitivity import Explanation, Response
 from .style import COLOURS, axis_label, panel_grid, panels
 

@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ...coordinator.result import Result
+from ...coordinator.engine.result import Result
 from .field import MISSED, OBSERVER, SEEN, Field
 from .style import COLOURS, axis_label, panels, thinned
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ...coordinator.contract import Measure
-from ...coordinator.files import PathLike
+from ...coordinator.formats.files import PathLike
 from ..scenarios.director import ScenarioResult, Segment
 from .style import COLOURS, panel_grid, save_figure, thinned
 

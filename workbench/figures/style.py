@@ -12,7 +12,7 @@ import numpy as np
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from ...coordinator.files import PathLike, replacing, writable
+from ...coordinator.formats.files import PathLike, replacing, writable
 
 FORMATS = (".png", ".svg", ".pdf")
 # Okabe and Ito's palette, which colour-blind readers can tell apart; markers repeat the message.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...coordinator.errors import InputError
-from ...coordinator.tables import Table, column_key
+from ...coordinator.formats.tables import Table, column_key
 from ...learning.model import Model
 from ..simulations import BUILT_IN, find_simulation
 

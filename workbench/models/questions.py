@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, overload
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike
-from ...learning.goals import Texts, parse_goal
+from ...coordinator.formats.files import PathLike
+from ...learning.configuring.goals import Texts, parse_goal
+from ...learning.configuring.proposal import Proposal, propose
 from ...learning.model import Band, Model
-from ...learning.proposal import Proposal, propose
 from ...learning.sensitivity import Explanation, explain_model
 from .held_inputs import learned_only
 from .table_predictions import predict_table
@@ -121,7 +121,7 @@ def configure(
     elif simulation is not None:
         raise InputError("`simulation` serves only `verify`. Give that a number of runs.")
     elif where:
-        from ...coordinator.ray_session import Where
+        from ...coordinator.cluster.ray_session import Where
 
         Where.parse(where)  # a misspelt option lands there
     proposal = propose(

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike
-from ...coordinator.tables import Table, column_key, read_table
-from ...learning.dataset import Hint
-from ...learning.goals import known_name
+from ...coordinator.formats.files import PathLike
+from ...coordinator.formats.tables import Table, column_key, read_table
+from ...learning.configuring.goals import known_name
+from ...learning.fitting.dataset import Hint
 from ...learning.model import Origin
 
 # What the paper's operator changes, and so what a search of TeamSim changes unless told otherwise.
@@ -50,7 +50,7 @@ def refuse_mixed_rules(data: Any, test: Any) -> None:
     """A model must not be scored on runs of other rules than those that it learned."""
     if not (_is_folder(data) and _is_folder(test)):
         return
-    from ...coordinator.results_folder import open_results
+    from ...coordinator.studies.results_folder import open_results
 
     learned, scored = (open_results(folder).manifest for folder in (data, test))
     # Under one release, lists of revisions differ only because some bear on just one study.
@@ -68,7 +68,7 @@ def _is_folder(data: Any) -> bool:
 
 
 def _open_sweep(folder: PathLike, inputs: list[str], outputs: list[str]) -> Source:
-    from ...coordinator.results_folder import open_results
+    from ...coordinator.studies.results_folder import open_results
 
     results = open_results(folder)
     runs = results.table()

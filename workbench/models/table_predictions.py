@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike, replacing, writable
-from ...coordinator.spelling import inert
-from ...coordinator.tables import Table, column_key, read_table
+from ...coordinator.formats.files import PathLike, replacing, writable
+from ...coordinator.formats.spelling import inert
+from ...coordinator.formats.tables import Table, column_key, read_table
 from ...learning.columns import Input
 from ...learning.model import Band, Model
 from .held_inputs import held_columns, learned_only

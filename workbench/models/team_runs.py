@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...coordinator.batch import run_batch
-from ...coordinator.parameters import Parameter
-from ...coordinator.tasks import InlineTasks
-from ...learning.dataset import Hint
+from ...coordinator.cluster.tasks import InlineTasks
+from ...coordinator.inputs.parameters import Parameter
+from ...coordinator.studies.batch import run_batch
+from ...learning.fitting.dataset import Hint
 from ...learning.model import Origin
 from ...teamsim.simulation import TeamSim
 from .sources import OPERATOR_INPUTS, TRAFFIC_OUTPUT, input_hint

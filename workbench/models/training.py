@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike
-from ...coordinator.tables import Table
+from ...coordinator.formats.files import PathLike
+from ...coordinator.formats.tables import Table
 from ...learning.archive import model_path
-from ...learning.dataset import Hint
-from ...learning.goals import Limit, Texts, known_name, split_names
+from ...learning.configuring.goals import Limit, Texts, known_name, split_names
+from ...learning.fitting.dataset import Hint
+from ...learning.fitting.training import Interrupted, Progress, Training, fit
 from ...learning.model import Model
-from ...learning.training import Interrupted, Progress, Training, fit
 from .sources import open_source, refuse_mixed_rules
 
 

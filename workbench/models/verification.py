@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...coordinator.batch import columns, run_batch
+from ...coordinator.cluster.ray_session import Where
+from ...coordinator.cluster.tasks import open_tasks
 from ...coordinator.errors import InputError
-from ...coordinator.ray_session import Where
-from ...coordinator.tables import column_key
-from ...coordinator.tasks import open_tasks
+from ...coordinator.formats.tables import column_key
+from ...coordinator.studies.batch import columns, run_batch
+from ...learning.configuring.proposal import Proposal
 from ...learning.model import Model
-from ...learning.proposal import Proposal
 from ..simulations import BUILT_IN, find_simulation
 from .held_inputs import as_option
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import jinja2
 from matplotlib.figure import Figure
 
-from ...coordinator.files import PathLike, replacing, writable
+from ...coordinator.formats.files import PathLike, replacing, writable
 from ...coordinator.version import VERSION
 from ..figures.style import render
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from ...coordinator import running
-from ...coordinator.changes import Changes
 from ...coordinator.contract import Simulation
+from ...coordinator.engine.changes import Changes
+from ...coordinator.engine.mission import Mission
+from ...coordinator.engine.result import Result
+from ...coordinator.engine.run_options import parse_options
 from ...coordinator.errors import InputError
-from ...coordinator.mission import Mission
-from ...coordinator.recorder import RecordedMission
-from ...coordinator.recording import Event
-from ...coordinator.result import Result
-from ...coordinator.run_options import parse_options
-from ...coordinator.toml_files import keyed
-from ...learning.goals import Texts
+from ...coordinator.formats.toml_files import keyed
+from ...coordinator.records.recorder import RecordedMission
+from ...coordinator.records.recording import Event
+from ...learning.configuring.goals import Texts
+from ...learning.configuring.proposal import bands_json
 from ...learning.model import Band, Model
-from ...learning.proposal import bands_json
 from ...teamsim.protocol import WINDOW
 from ..models.questions import ModelLike, load_model
 from ..simulations import BUILT_IN, find_simulation

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...coordinator.errors import InputError
-from ...coordinator.parameters import Parameter
-from ...learning.goals import NO_GOAL, Goal, Limit, known_name, parse_goal
+from ...coordinator.inputs.parameters import Parameter
+from ...learning.configuring.goals import NO_GOAL, Goal, Limit, known_name, parse_goal
+from ...learning.configuring.proposal import Proposal, Unreachable, propose
 from ...learning.model import Band, Model
-from ...learning.proposal import Proposal, Unreachable, propose
 from ..models.held_inputs import learned_only
 from .reading import Cue
 

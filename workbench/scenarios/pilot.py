@@ -9,9 +9,9 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from ...coordinator.errors import InputError
-from ...learning.goals import Goal, Limit
+from ...learning.configuring.goals import Goal, Limit
+from ...learning.configuring.proposal import Proposal
 from ...learning.model import Band
-from ...learning.proposal import Proposal
 from .belief import Belief
 from .orders import Orders
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...coordinator.config import MAX_STEPS
 from ...coordinator.errors import InputError, suggest
-from ...coordinator.files import PathLike
-from ...coordinator.spelling import column_key
-from ...coordinator.toml_files import keyed, read_toml
-from ...learning.goals import split_names
-from ...learning.proposal import MAX_MARGIN
+from ...coordinator.formats.files import PathLike
+from ...coordinator.formats.spelling import column_key
+from ...coordinator.formats.toml_files import keyed, read_toml
+from ...coordinator.inputs.config import MAX_STEPS
+from ...learning.configuring.goals import split_names
+from ...learning.configuring.proposal import MAX_MARGIN
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "data" / "scenarios"

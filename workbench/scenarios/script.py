@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ...coordinator.contract import Simulation
 from ...coordinator.errors import InputError
-from ...coordinator.toml_files import keyed
+from ...coordinator.formats.toml_files import keyed
+from ...learning.configuring.proposal import Unreachable
 from ...learning.model import Model
-from ...learning.proposal import Unreachable
 from .belief import CHECK_STEPS, Meter
 from .orders import Orders
 from .pilot import Pilot

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...coordinator import statistics
-from ...coordinator.tasks import InlineTasks
-from ...learning.goals import parse_goal
-from ...learning.proposal import Unreachable
+from ...coordinator.cluster.tasks import InlineTasks
+from ...coordinator.studies import statistics
+from ...learning.configuring.goals import parse_goal
+from ...learning.configuring.proposal import Unreachable
 from ..models.questions import configure, load_model
 from .director import Segment, start_scenario
 from .reading import Scenario, ScenarioLike, load_scenario, scenario_names

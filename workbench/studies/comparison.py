@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...coordinator import statistics
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike
-from ...coordinator.grouping import Key, Names, Observations, Runs, shown
-from ...coordinator.parameters import Options, parameter
-from ...coordinator.results_folder import Value, open_results
+from ...coordinator.formats.files import PathLike
+from ...coordinator.inputs.parameters import Options, parameter
+from ...coordinator.studies import statistics
+from ...coordinator.studies.grouping import Key, Names, Observations, Runs, shown
+from ...coordinator.studies.results_folder import Value, open_results
 from .text_tables import TextTable, latex, markdown, plain
 
 MAX_TESTS = 50_000

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import csv
 
-from ...coordinator.files import PathLike, replacing, writable
-from ...coordinator.results_folder import FAILED, FINISHED, open_results
-from ...coordinator.spelling import inert
+from ...coordinator.formats.files import PathLike, replacing, writable
+from ...coordinator.formats.spelling import inert
+from ...coordinator.studies.results_folder import FAILED, FINISHED, open_results
 
 
 class Exported(NamedTuple):

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike
-from ...coordinator.grouping import Key, Names, Observations, Runs, shown
-from ...coordinator.results_folder import open_results
-from ...coordinator.toml_files import spelled
+from ...coordinator.formats.files import PathLike
+from ...coordinator.formats.toml_files import spelled
+from ...coordinator.studies.grouping import Key, Names, Observations, Runs, shown
+from ...coordinator.studies.results_folder import open_results
 from ..figures.bands import add_legend, draw_band, means
 from ..figures.style import COLOURS, axis_label, figure_path, line_style, panel_grid, save_figure
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...coordinator import plugins
-from ...coordinator.design import Design
 from ...coordinator.errors import InputError
-from ...coordinator.files import PathLike
-from ...coordinator.sweep_options import SweepOptions
-from ...coordinator.sweeping import Progress, SweepSummary, preview_sweep, run_sweep
-from ...coordinator.toml_files import read_toml
+from ...coordinator.formats.files import PathLike
+from ...coordinator.formats.toml_files import read_toml
+from ...coordinator.inputs import plugins
+from ...coordinator.studies.design import Design
+from ...coordinator.studies.sweep_options import SweepOptions
+from ...coordinator.studies.sweeping import Progress, SweepSummary, preview_sweep, run_sweep
 from ..simulations import BUILT_IN, find_simulation
 
 

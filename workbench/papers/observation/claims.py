@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ....coordinator.grouping import Observations
+from ....coordinator.studies.grouping import Observations
 from .evidence import BASELINES, FACTORS, SUBSET_SIZES, Setting, Verdict, better
 
 Observed = dict[Setting, Observations]

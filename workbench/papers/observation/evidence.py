@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ....coordinator import statistics
+from ....coordinator.cluster.ray_session import Where
 from ....coordinator.errors import RunError
-from ....coordinator.grouping import Observations, Runs
-from ....coordinator.ray_session import Where
-from ....coordinator.results_folder import open_results
+from ....coordinator.studies import statistics
+from ....coordinator.studies.grouping import Observations, Runs
+from ....coordinator.studies.results_folder import open_results
 from ...studies.sweeping import sweep
 
 LEVEL = 0.00005  # each of the paper's tests is at 99.995%

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from ....coordinator.grouping import Observations
+from ....coordinator.studies.grouping import Observations
 from ...figures.bands import add_legend, draw_band, means
 from ...figures.style import line_style, panels
 from .evidence import (

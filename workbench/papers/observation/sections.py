@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from ....coordinator.files import writable
-from ....coordinator.ray_session import Where
+from ....coordinator.cluster.ray_session import Where
+from ....coordinator.formats.files import writable
 from ...figures.style import save_figure
 from ..report import Cell, Report
 from .claims import RULE, Claim, claims

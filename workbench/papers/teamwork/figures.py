@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ....coordinator import statistics
-from ....coordinator.tables import read_table
+from ....coordinator.formats.tables import read_table
+from ....coordinator.studies import statistics
+from ....learning.fitting.scoring import coverages, relative_miss
 from ....learning.model import Model
-from ....learning.scoring import coverages, relative_miss
 from ....teamsim.simulation import TeamSim
 from ...figures.bands import LEVEL
 from ...figures.style import COLOURS, axis_label, line_style, panels

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ....coordinator.ray_session import Where
-from ....coordinator.tasks import InlineTasks, open_tasks
+from ....coordinator.cluster.ray_session import Where
+from ....coordinator.cluster.tasks import InlineTasks, open_tasks
+from ....learning.fitting.training import fit
 from ....learning.model import Model
-from ....learning.training import fit
 from ...models.team_runs import PAPER_OUTPUTS, Columns, Setting, simulate_settings, team_hints
 
 Summary = dict[str, Any]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ....learning.dataset import read_runs
+from ....learning.fitting.dataset import read_runs
+from ....learning.fitting.scoring import score
 from ....learning.model import Model, Scores
-from ....learning.scoring import score
 from ....teamsim.simulation import TeamSim
 from ... import shipped_model
 from ...figures.style import COLOURS, panels

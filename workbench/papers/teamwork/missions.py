@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....coordinator.contract import Measure
-from ....learning.scoring import relative_miss
+from ....learning.fitting.scoring import relative_miss
 from ....teamsim.simulation import TeamSim
 from ...figures.scenario import draw_segments
 from ...figures.style import COLOURS, panel_grid

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import threadpoolctl
 
-from ....coordinator.tables import read_table
-from ....learning import dataset
+from ....coordinator.formats.tables import read_table
+from ....learning.fitting import dataset
+from ....learning.fitting.scoring import mean_errors
+from ....learning.fitting.training import TrainingOptions, as_rows, fit
 from ....learning.model import Model
-from ....learning.scoring import mean_errors
-from ....learning.training import TrainingOptions, as_rows, fit
 from ...models.team_runs import Columns, team_hints
 
 DEFAULT = "Default: evolution with gradient steps"

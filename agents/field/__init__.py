@@ -1,0 +1,1 @@
+"""Space: the spatial index, maps, walking, and files of tracks."""

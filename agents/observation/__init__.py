@@ -1,0 +1,1 @@
+"""Cooperative target observation, after Luke et al."""

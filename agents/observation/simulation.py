@@ -1,0 +1,94 @@
+"""Cooperative target observation, after Luke et al., as the engine runs it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ...coordinator.contract import Host, Measure, Simulation
+from ...coordinator.engine.changes import Changes
+from ..field.map_file import map_notes
+from .config import ObservationConfig
+from .messages import channels_of
+from .track_fit import Fit
+
+if TYPE_CHECKING:
+    from ...coordinator.engine.mission import Mission
+    from ...coordinator.engine.result import Result
+    from ...coordinator.running import Progress
+    from .world import ObservationWorld
+
+MOST_RUNS, BATCH_BYTES = 64, 2**23
+_PRESENT = Measure("Targets on the field", "targets", 0, high_input="targets")
+
+
+class Observation(Simulation[ObservationConfig]):
+    name = "observe"
+    Config = ObservationConfig
+    measures = {"mean_observed": Measure("Targets observed", "targets", 0, high_input="targets")}
+    given_measures = ("mean_present",)
+    relayed = True
+
+    def __init__(self, config: ObservationConfig, seeds: Sequence[int] | None = None) -> None:
+        super().__init__(config, seeds)
+        self.agents = config.agents
+        self.channels = self._channels = channels_of(config)
+        if config.tracks:
+            self.measures = self.measures | {"mean_present": _PRESENT}  # pyright: ignore
+
+    def notes(self) -> list[str]:
+        config = self.config
+        notes = Fit(config).notes() if config.tracks else []
+        return notes + (map_notes(config.map, config.width, config.height) if config.map else [])
+
+    def revisions(self, config: ObservationConfig) -> dict[str, str]:
+        if config.map and config.map.content.any():
+            return {"walking": "bodies keep their speed around the corners of walls"}
+        return {}
+
+    def world(self) -> "ObservationWorld":
+        from .world import ObservationWorld
+
+        return ObservationWorld(self.config, self.seeds, self._channels)
+
+    def host(self, agents: range) -> Host[ObservationConfig]:
+        from .hierarchy import Mixed, Supervisors
+        from .subsets import Subsets
+
+        shared, first_supervisor = (self.config, self.seeds, self._channels), self.config.observers
+        if agents.stop <= first_supervisor:
+            return Subsets(*shared, agents)
+        if agents.start >= first_supervisor:
+            return Supervisors(*shared, agents)
+        return Mixed(
+            Subsets(*shared, range(agents.start, first_supervisor)),
+            Supervisors(*shared, range(first_supervisor, agents.stop)),
+        )
+
+    def groups(self) -> Sequence[int]:
+        return [*self.config.leaders, *range(self.config.observers, self.agents)]
+
+    def wanted_actors(self, cores: int) -> int:
+        return len(self.groups())
+
+    def largest_batch(self) -> int:
+        bytes_a_run = self.config.update_bytes + 4 * self.config.steps
+        return max(1, min(MOST_RUNS, BATCH_BYTES // bytes_a_run))
+
+
+def observe(
+    changes: Changes | None = None, progress: "Progress | None" = None, **options: Any
+) -> "Result":
+    """Run one mission. `options` are those of `teamwire observe`, such as `planner="kmeans"`.
+
+    `changes` maps a step to the inputs that change before it. `progress` is called now and then
+    with the steps done and the steps in all.
+    """
+    from ...coordinator import running
+
+    return running.run(Observation, changes, progress, **options)
+
+
+def start(changes: Changes | None = None, **options: Any) -> "Mission":
+    """A live mission, standing before step 0; `mission.world.scene()` shows its field."""
+    from ...coordinator import running
+
+    return running.start(Observation, changes, **options)

@@ -1,0 +1,166 @@
+"""The subsets' minds: each leader reads its snapshot, plans, and commands the other members."""
+
+import numpy as np
+
+from ...coordinator.compiling import kernel
+from ...coordinator.contract import Host, Mail
+from ...coordinator.messaging.mail import DST, RUN, SENT
+from .config import ObservationConfig
+from .hierarchy import is_review, supervisor_of
+from .messages import Channels, Encoding
+from .planners import planner_class
+from .planners.planner import Roster, Views
+
+POINTS_AT_ONCE = 50_000
+
+
+class Subsets(Host[ObservationConfig]):
+    """Whole subsets. Each plans from its own mail, so it does not matter which share a host."""
+
+    def __init__(
+        self, config: ObservationConfig, seeds: np.ndarray, channels: Channels, agents: range
+    ) -> None:
+        self._seeds, self._channels, self._encoding = seeds, channels, Encoding(config)
+        self._block = (agents.start, config.subset_size)
+        self._at_once = max(1, POINTS_AT_ONCE // (config.observers + config.targets))
+        subsets = len(agents[:: config.subset_size])
+        self.newest = np.full((len(seeds), subsets), -1, np.int64)  # the snapshot last used
+        self.planner = planner_class(config.planner)(config, self.newest.size)
+        self.configure(config)
+
+    def configure(self, config: ObservationConfig) -> None:
+        self.config = config
+        self.planner.configure(config)
+        self._free = np.ones(config.observers, np.bool_)
+        self._free[list(config.steering())] = False
+
+    def step(self, step: int, inbox: Mail) -> tuple[Mail, None]:
+        supervised = self.config.supervisors > 0
+        channel = self._channels.share if supervised else self._channels.snapshot
+        messages = inbox[channel.name]
+        words = messages.view(channel.words)
+        rows, *lists = _call_up(
+            words, channel.broadcast, self.newest, self._block, self._free, self._seeds
+        )
+        if not len(rows):
+            return {}, None
+        roster = Roster(*lists)
+        destinations = self._plan(messages, rows, roster, step)
+        commands = np.zeros(len(destinations), self._channels.command.record)
+        decisions = np.zeros(len(roster.leaders), self._channels.decision.record)
+        numbers = self._encoding.encode(destinations)
+        commanded, decided = _address(roster, numbers, commands, decisions)
+        mail = {"command": commands[:commanded], "decision": decisions[:decided]}
+        if supervised and (due := is_review(roster.taken, self.config)).any():
+            mail["report"] = self._reports(roster, destinations)[due]
+        return mail, None
+
+    def _plan(
+        self, messages: np.ndarray, rows: np.ndarray, roster: Roster, step: int
+    ) -> np.ndarray:
+        """Large snapshots are unpacked a few at a time, so that they stay in the cache."""
+        if len(rows) > self._at_once:
+            spans = [(at, at + self._at_once) for at in range(0, len(rows), self._at_once)]
+            return np.concatenate(
+                [self._plan(messages, rows[a:b], roster.part(a, b), step) for a, b in spans]
+            )
+        if self.config.supervisors:
+            positions = self._spread(messages[rows])
+        else:
+            positions = self._encoding.decode(messages["positions"][rows])
+        return self.planner.plan(Views(positions, roster, step))
+
+    def _spread(self, shares: np.ndarray) -> np.ndarray:
+        """Each share as a snapshot, with NaN for all that it leaves out."""
+        config, decode = self.config, self._encoding.decode
+        positions = np.full((len(shares), config.observers + config.targets, 2), np.nan)
+        members = shares["dst"][:, None] + np.arange(config.subset_size)
+        views, places = np.nonzero(members < config.observers)
+        positions[views, members[views, places]] = decode(shares["members"][views, places])
+        views, places = np.nonzero(shares["ids"] < config.targets)
+        bodies = config.observers + shares["ids"][views, places].astype(np.int64)
+        positions[views, bodies] = decode(shares["targets"][views, places])
+        return positions
+
+    def _reports(self, roster: Roster, destinations: np.ndarray) -> np.ndarray:
+        views = roster.views()
+        points = np.full((len(roster.leaders), self.config.subset_size, 2), np.nan)
+        points[views, roster.members - roster.leaders[views]] = destinations
+        return self._channels.report.messages(
+            roster.leaders,
+            supervisor_of(roster.leaders, self.config),
+            run=roster.runs,
+            destinations=self._encoding.encode(points),
+        )
+
+
+@kernel
+def _call_up(
+    words: np.ndarray,
+    broadcast: bool,
+    newest: np.ndarray,
+    block: tuple[int, int],
+    free: np.ndarray,
+    seeds: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """The rows of the subsets' newest snapshots, unless they are stale, and then their `Roster`.
+
+    The copies of a `broadcast` are alike, so one row serves all that follow it.
+    """
+    first_agent, size = block
+    rows, runs, leaders, minds, taken, shown = np.empty((6, len(words)), np.int64)
+    members, starts = np.empty(len(words) * size, np.int64), np.empty(len(words) + 1, np.int64)
+    run_seeds = np.empty(len(words), np.uint64)
+    count = snapshots = starts[0] = 0
+    for row in range(len(words)):
+        run, leader, sent = words[row, RUN], words[row, DST], words[row, SENT]
+        subset, after = (leader - first_agent) // size, row + 1
+        overtaken = after < len(words) and words[after, RUN] == run and words[after, DST] == leader
+        if overtaken or sent <= newest[run, subset]:
+            continue
+        newest[run, subset] = sent
+        stop = starts[count]
+        for member in range(leader, min(leader + size, len(free))):
+            members[stop] = member
+            stop += free[member]
+        if stop > starts[count]:
+            if not (broadcast and count and runs[count - 1] == run and taken[count - 1] == sent):
+                rows[snapshots] = row
+                snapshots += 1
+            runs[count], leaders[count], taken[count], shown[count] = (
+                run,
+                leader,
+                sent,
+                snapshots - 1,
+            )
+            minds[count], run_seeds[count] = run * newest.shape[1] + subset, seeds[run]
+            count += 1
+            starts[count] = stop
+    return (
+        rows[:snapshots],
+        runs[:count],
+        run_seeds[:count],
+        leaders[:count],
+        minds[:count],
+        taken[:count],
+        shown[:count],
+        starts[: count + 1],
+        members[: starts[count]],
+    )
+
+
+@kernel
+def _address(
+    roster: Roster, destinations: np.ndarray, commands: np.ndarray, decisions: np.ndarray
+) -> tuple[int, int]:
+    """Write each destination as a command or a leader's own decision, and count both."""
+    commanded = decided = 0
+    for view in range(len(roster.leaders)):
+        leader = roster.leaders[view]
+        for place in range(roster.starts[view], roster.starts[view + 1]):
+            own = roster.members[place] == leader
+            message = decisions[decided] if own else commands[commanded]
+            message.run, message.src, message.dst = roster.runs[view], leader, roster.members[place]
+            message.x, message.y = destinations[place, 0], destinations[place, 1]
+            decided, commanded = decided + own, commanded + (not own)
+    return commanded, decided

@@ -1,0 +1,192 @@
+"""Stations in Ray actors. The coordinator keeps the clock; tokens go from actor to actor.
+
+A step closes like this: each reply says which peers were sent a frame, and the next tick tells
+each actor how many frames to wait for. While every actor writes to every other, the ticks say
+nothing new, so one tick starts a stretch of steps, in which an actor waits for all its peers.
+"""
+
+import itertools
+import pickle
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from typing import Any
+
+from ..engine.placement import STRETCH_SECONDS, Placement, Replies, StationLost, StretchFailed
+from ..engine.station import Layout, Order, Reply
+from ..engine.wire import COORDINATOR
+from ..errors import InputError, RunError
+from ..formats import frames
+from ..inputs import plugins
+from ..messaging.ledger import Ledger
+from ..messaging.outbox import TraceChunk
+from ..version import VERSION
+from . import actor_pool
+from .ray_cluster import version_mismatch
+from .ray_session import Where, connect
+
+PATIENCE_SECONDS = 2  # how long a reply may take before the actors are pinged
+FROZEN_SECONDS = 10  # an actor answers a ping while it computes, so one that does not is frozen
+START_SECONDS = 60  # and two more for each actor that starts beside it
+STRETCH_STEPS = 64  # at most; the actors end a slow stretch sooner
+
+_epochs = itertools.count()
+
+
+class RayPlacement(Placement):
+    def __init__(self, layout: Layout, where: Where) -> None:
+        super().__init__(layout)
+        self._ray = connect(where)
+        self.actors = actor_pool.lease(self._ray, len(layout.bounds) - 1)
+        self.wire.nodes[COORDINATOR] = self._ray.get_runtime_context().get_node_id()
+        self._epoch = -1
+        self._expected: Counter[int] = Counter()
+        self._stretch = 1  # the steps that the next tick may start
+        self._suspect = range(0)  # the steps of a tick that failed
+
+    def open(self, saved: list[bytes] | None, changes: dict[str, Any]) -> int:
+        self._roll_call()
+        self._epoch, self._expected, self._stretch = next(_epochs), Counter(), 1
+        order = {"epoch": self._epoch, "changes": changes}
+        order["layout"] = self._pickled_layout()
+        nodes, pids, orders = self.wire.nodes, self.wire.pids, {}
+        for index in pids:
+            near = {peer: pid for peer, pid in pids.items() if nodes[peer] == nodes[index]}
+            own = {"index": index, "on_this_node": near, "saved": saved and saved[index]}
+            orders[index] = order | own
+        return sum(map(frames.decode, self._call("open", orders, self.actors).values()))
+
+    def _pickled_layout(self) -> bytes:
+        plugins.send_whole(type(self.layout.simulation))
+        plugins.send_by_value(self._ray.cloudpickle)
+        try:
+            return self._ray.cloudpickle.dumps(self.layout)
+        except (TypeError, pickle.PicklingError) as error:
+            raise RunError(
+                f"Your code cannot be sent to the actors: {error}. Make that object in __init__, "
+                "under a name that starts with an underscore, and not at the top of a module."
+            ) from None
+
+    def run(self, order: Order, until: int) -> Iterator[Replies]:
+        steps = range(order.step, min(until, order.step + self._stretch))
+        if steps.start < self._suspect.stop and steps.stop > self._suspect.start:
+            steps = steps[:1]  # so that a failure which comes again is pinned to its step
+        ticks = {
+            index: (self._epoch, self._expected[index], len(steps), *own)
+            for index, own in self._orders(order).items()
+        }
+        began = time.perf_counter()
+        try:
+            answers = self._call("tick", ticks)
+        except BaseException as error:
+            if len(steps) > 1:
+                self._suspect = steps
+                if isinstance(error, InputError | RunError):
+                    raise StretchFailed from error
+            raise
+        if len(steps) == 1:
+            for index in answers:
+                self.wire.time(index, self.answered_at[index] - began)
+        by_station = {index: frames.decode(answer) for index, answer in answers.items()}
+        for place in range(max(map(len, by_station.values()), default=1)):
+            yield self._replies({index: each[place] for index, each in by_station.items()})
+        # A single step comes between stretches: it times the round trips, and tests the traffic.
+        all_write = self._expected.total() == len(self.actors) * (len(self.actors) - 1)
+        quick = time.perf_counter() - began < STRETCH_SECONDS / 2
+        self._stretch = STRETCH_STEPS if len(steps) == 1 and all_write and quick else 1
+
+    def _replies(self, answers: dict[int, bytes]) -> Replies:
+        """Read one step's answers, and count the frames that they say went to peers."""
+        self._expected, replies = Counter(), {}
+        for index, answer in answers.items():
+            reply, sizes = frames.decode(answer)
+            replies[index] = Reply(*reply)
+            for peer, size in sizes.items():
+                self._expected[peer] += 1
+                self.wire.count(index, peer, size)
+        return replies
+
+    def save(self, step: int) -> list[bytes]:
+        return self._ask_all("save", step)
+
+    def accounts(self, step: int) -> list[tuple[Ledger, list[TraceChunk]]]:
+        answers = filter(None, map(frames.decode, self._ask_all("account", step)))
+        return [(Ledger(*ledger), trace) for ledger, trace in answers]
+
+    def close(self) -> None:
+        actors, self.actors = self.actors, []
+        if actors and self._ray.is_initialized():
+            # A threaded actor may reorder calls, so the next mission must not overtake this one.
+            closing = {actor.close.remote(): actor for actor in actors}
+            closed, stuck = self._ray.wait(list(closing), num_returns=len(actors), timeout=1)
+            for call in stuck:
+                self._ray.kill(closing[call])
+            actor_pool.release(self._ray, [a for call, a in closing.items() if call in closed])
+
+    def _ask_all(self, method: str, step: int) -> list[bytes]:
+        orders = {i: (self._epoch, step, self._expected[i]) for i in range(len(self.actors))}
+        return list(self._call(method, orders).values())
+
+    def _call(self, method: str, orders: dict[int, Any], *handles: Any) -> dict[int, bytes]:
+        """Send each actor its frame, and return the frames that they answer with."""
+        calls: dict[int, Future[bytes]] = {}
+        for index, order in orders.items():
+            frame = frames.encode(order)
+            calls[index] = getattr(self.actors[index], method).remote(frame, *handles).future()
+            self.wire.count(COORDINATOR, index, len(frame))
+        answers = {}
+        self._watch(calls)
+        for index, call in calls.items():
+            answers[index] = call.result()
+            self.wire.count(index, COORDINATOR, len(answers[index]))
+        return answers
+
+    def _watch(self, calls: dict[int, Future[bytes]]) -> None:
+        """Wait for every call, and raise as soon as one fails or an actor is found frozen."""
+        answered = self.answered_at = {}
+        for index, call in calls.items():
+            call.add_done_callback(lambda _, i=index: answered.setdefault(i, time.perf_counter()))
+        while True:
+            done, waiting = wait(calls.values(), PATIENCE_SECONDS, FIRST_EXCEPTION)
+            for index, call in calls.items():
+                if call in done and (error := call.exception()):
+                    raise self._explained(index, error) from None
+            if not waiting:
+                # A callback may run just after its future is seen to be done.
+                self.answered_at = dict.fromkeys(calls, time.perf_counter()) | answered
+                return
+            for index, ping in self._ping(FROZEN_SECONDS).items():
+                if not ping.done():
+                    self._ray.kill(self.actors[index])
+                    raise StationLost(f"actor {index} did not answer for {FROZEN_SECONDS} s")
+
+    def _explained(self, index: int, error: BaseException) -> BaseException:
+        cause = getattr(error, "cause", None)
+        if isinstance(cause, InputError | RunError | MemoryError):
+            return cause
+        if cause is not None and type(cause).__name__ != "PeerSilent":
+            return RunError(f"Actor {index} failed: {type(cause).__name__}: {cause}")
+        return StationLost(f"actor {index}: {str(cause or error).strip().splitlines()[-1]}")
+
+    def _ping(self, seconds: float) -> dict[int, Future[Any]]:
+        pings = {index: actor.ping.remote().future() for index, actor in enumerate(self.actors)}
+        wait(pings.values(), seconds)
+        return pings
+
+    def _roll_call(self) -> None:
+        """Replace the actors that are gone, and learn where each one is."""
+        starting = START_SECONDS + 2 * len(self.actors)
+        for index, ping in self._ping(FROZEN_SECONDS if self._epoch >= 0 else starting).items():
+            if not ping.done() or ping.exception():
+                self._ray.kill(self.actors[index])
+                self.actors[index] = actor_pool.start(self._ray)
+        for index, ping in self._ping(starting).items():
+            if not ping.done():
+                raise RunError(f"Actor {index} did not start in {starting} s. Is the cluster full?")
+            if error := ping.exception():
+                raise self._explained(index, error) from None
+            found = ping.result()
+            if found["version"] != VERSION:
+                raise version_mismatch(found["node"], found["version"])
+            self.wire.place(index, found["node"], found["pid"])

@@ -1,0 +1,1 @@
+"""One mission: its steps, its stations, its checkpoints and its result."""

@@ -1,0 +1,1 @@
+"""Reading and writing files and frames. Nothing here knows what a simulation is."""

@@ -1,0 +1,1 @@
+"""Holds users' code to the contract, and saves its state."""

@@ -1,0 +1,72 @@
+"""Refuses users' code that keeps state where all agents of a process share it.
+
+Its result would depend on which agents share a process, and on what ran there before.
+"""
+
+import _random
+import ctypes
+import random
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..errors import RunError
+from ..inputs.fingerprints import fingerprint_of
+from ..origins import is_users_module, source_of
+
+_TWISTER_BYTES = 4 * (624 + 1)  # the Mersenne Twister's words, and its place among them
+# The C fields of the generator behind `random`'s functions.
+_FIELDS = ctypes.c_char * (_random.Random.__basicsize__ - object.__basicsize__)
+_PYTHONS_STATE = _FIELDS.from_address(id(random.seed.__self__) + object.__basicsize__)  # pyright: ignore
+
+
+class NotRepeatable(RunError):
+    """The same seed would not give the same result."""
+
+
+def global_generators() -> tuple[bytes, bytes, int]:
+    """Changes with each draw from Python's `random` or from `np.random`.
+
+    It is taken twice a step, and `getstate` would take as long as a small step does.
+    """
+    bits = np.random.get_bit_generator()
+    if type(bits) is not np.random.MT19937:
+        return _PYTHONS_STATE.raw, repr(bits.state).encode(), id(bits)
+    return _PYTHONS_STATE.raw, ctypes.string_at(bits.ctypes.state_address, _TWISTER_BYTES), id(bits)
+
+
+def drew_globally(code: Any, doing: str) -> NotRepeatable:
+    return NotRepeatable(
+        f"{doing}: the code in {source_of(code)}, drew from the global generator of `random` or "
+        "`np.random`, which all agents of a process share. Use the random numbers that Teamwire "
+        "gives it: `draw`, `view.random` or `self.random`."
+    )
+
+
+class ClassAttributes:
+    """Those of the user's classes, as they were when this was made."""
+
+    def __init__(self, classes: Iterable[Any]) -> None:
+        bases = (base for kind in classes for base in getattr(kind, "__mro__", [kind]))
+        self._classes = [base for base in dict.fromkeys(bases) if is_users_module(base.__module__)]
+        self._before = self._now()
+
+    def check(self, doing: str) -> None:
+        if changed := self._now().items() ^ self._before.items():
+            (kind, name), _ = min(changed, key=lambda entry: entry[0][1])
+            raise NotRepeatable(
+                f"{doing}: {kind.__name__}.{name}, in {source_of(kind)}, has changed. A class "
+                f"attribute is shared by all agents of a process, so set self.{name} when the "
+                "object starts, and change that."
+            )
+
+    def _now(self) -> dict[tuple[type, str], str]:
+        return {
+            (kind, name): fingerprint_of([value])
+            for kind in self._classes
+            for name, value in vars(kind).items()
+            if not (
+                name.startswith(("__", "_abc_")) or callable(value) or hasattr(value, "__get__")
+            )
+        }

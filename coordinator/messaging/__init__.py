@@ -1,0 +1,1 @@
+"""Messages on their way: mailboxes, outboxes, the ledger, and the media."""

@@ -1,0 +1,1 @@
+"""Many missions: designs, sweeps, results folders and statistics."""

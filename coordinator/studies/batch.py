@@ -1,0 +1,110 @@
+"""Many seeds of one configuration, run inline through the engine, as flat rows."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
+
+from ..contract import Simulation
+from ..engine.mission import Mission
+from ..engine.result import digest_of, traffic_of
+from ..engine.run_options import RunOptions
+from ..errors import InputError, RunError
+from ..guards.conformance import check_declarations, checked_results, checked_series
+from ..inputs.config import RunConfig
+from ..messaging.ledger import FATES, kind_sizes
+from ..origins import is_built_in
+
+_RECORDS = ("digest", "point", "replication", "error")  # the last three are the store's
+TOTALS = ("messages", "bytes", "broadcast_bytes", "peak_sender_bytes")
+
+
+class _NoSingleSeed:
+    """`config.seed` in a batch of several runs. Any use of it fails, where a number would lie."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TypeError("a batch has no single seed")
+
+    __repr__ = __bool__ = __eq__ = __hash__ = _refuse
+
+
+def run_batch(
+    simulation: type[Simulation[Any]], config: RunConfig, seeds: Sequence[int]
+) -> list[dict[str, Any]]:
+    """One row for each seed, with the names of `columns`. The seed in `config` is not used."""
+    size, rows = simulation(config).largest_batch(), []
+    for batch in (seeds[at : at + size] for at in range(0, len(seeds), size)):
+        try:
+            rows += run_together(simulation, config, batch)
+        except Exception:
+            if len(batch) == 1:
+                raise
+            rows += [run_together(simulation, config, [seed])[0] for seed in batch]
+    return rows
+
+
+def run_together(
+    simulation: type[Simulation[Any]],
+    config: RunConfig,
+    seeds: Sequence[int],
+    watchers: Sequence[Callable[[Mission], None]] = (),
+) -> list[dict[str, Any]]:
+    """The rows of one batch. If several seeds fail together, run each alone.
+
+    That is also how a user's simulation that reads `config.seed` gets the seed of its run.
+    """
+    if is_built_in(simulation):
+        config = config.model_copy(update={"seed": int(seeds[0])})
+    elif len(seeds) == 1:  # validated again, since a user's inputs may derive values from the seed
+        config = config.parse(vars(config) | {"seed": seeds[0]})
+    else:
+        config = config.model_copy(update={"seed": _NoSingleSeed()})
+    if len(seeds) == 1:
+        return _rows(simulation(config), watchers)
+    batch = simulation(config, seeds)
+    if batch.seeds.tolist() != list(seeds):
+        raise RunError(f"{simulation.__name__}.__init__ does not pass `seeds` on.")
+    return _rows(batch, watchers)
+
+
+def columns(simulation: type[Simulation[Any]], config: RunConfig) -> dict[str, type]:
+    """The name and type of each column of a row: inputs, results, traffic, digest."""
+    check_declarations(configured := simulation(config))
+    inputs = {name: config.parameters()[name].kind for name in config.values()}
+    kinds = [_kind_column(kind, unit) for kind in kind_sizes(configured) for unit in TOTALS[:2]]
+    traffic = dict.fromkeys([*TOTALS, *kinds, *FATES], int)
+    names = Counter([*inputs, *configured.measures, *traffic, *_RECORDS])
+    for name in [name for name, uses in names.items() if uses > 1]:
+        raise InputError(f"A sweep would have two columns {name!r}. Rename that input or measure.")
+    return inputs | dict.fromkeys(configured.measures, float) | traffic | {"digest": str}
+
+
+def _kind_column(kind: str, unit: str) -> str:
+    """Such as `messages_info`: with the kind first, it could clash with a result's name."""
+    return f"{unit}_{kind.lower()}"
+
+
+def _rows(
+    batch: Simulation[Any], watchers: Sequence[Callable[[Mission], None]]
+) -> list[dict[str, Any]]:
+    with Mission(batch, RunOptions(backend="inline")) as mission:
+        mission.watchers += watchers
+        mission.advance()
+        ledger, steps = mission.ledger(), mission.step
+        series = checked_series(batch, mission.world, 0, steps)
+        results = checked_results(batch, mission.world, 0, steps)
+    inputs, kinds, rows = batch.config.values(), kind_sizes(batch), []
+    for run, seed in enumerate(batch.seeds.tolist()):
+        row = inputs | {"seed": seed} | {name: float(v[run]) for name, v in results.items()}
+        row |= traffic_columns(traffic_of(batch, ledger, run), kinds)
+        rows.append(row | {"digest": digest_of(batch, ledger, series, run)})
+    return rows
+
+
+def traffic_columns(traffic: dict[str, Any], kinds: Iterable[str]) -> dict[str, int]:
+    """A run's traffic as a row has it."""
+    by_kind = {
+        _kind_column(kind, unit): traffic["by_kind"].get(kind, {}).get(unit, 0)
+        for kind in kinds
+        for unit in TOTALS[:2]
+    }
+    return {name: traffic[name] for name in TOTALS} | by_kind | traffic["fates"]
