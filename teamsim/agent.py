@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator.compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
+from ..coordinator.inputs.networks import Network, span_of
 from ..coordinator.randomness import absorb, stream, succeeds
 from .memory import (
     Agent,
@@ -24,7 +25,6 @@ from .memory import (
     report,
     send,
 )
-from .network import Network, span_of
 from .plans import (
     NO_SLOT,
     accept,

@@ -1,44 +1,29 @@
 """TeamSim's inputs. The defaults are the first configuration of Polvichai et al.'s Figure 4."""
 
-import os
 from typing import Any, Literal
 
 import pydantic
 
-from ..coordinator.errors import InputError
 from ..coordinator.inputs import plugins
-from ..coordinator.inputs.config import RunConfig, steps_parameter
-from ..coordinator.inputs.graphs import MOST_EDGES, MOST_NODES, load_graph
+from ..coordinator.inputs.config import steps_parameter
+from ..coordinator.inputs.graphs import MOST_NODES
+from ..coordinator.inputs.network_inputs import NetworkConfig, density_parameter, network_parameter
 from ..coordinator.inputs.parameters import Loaded, parameter
 from .protocol import MOST_HELD
 
 ROUTINGS = ("random", "informed")
-NETWORKS = ("random", "small_world", "scale_free")
 FEWEST_MEMBERS = 3
-
-
-def _load_network(network: Any) -> Loaded:
-    if isinstance(network, str | int | float | list | None) and not os.path.isfile(str(network)):
-        raise InputError(
-            f"`network` must be one of {', '.join(NETWORKS)}, or a file of edges, not {network!r}."
-        )
-    loaded = load_graph(network)
-    if loaded.content.nodes < FEWEST_MEMBERS:
-        raise InputError(f"{loaded} joins two agents, and a team has at least three. Add edges.")
-    return loaded
 
 
 def _count(default: int, help: str, low: int, high: int, sample: Any, **facts: Any) -> Any:
     return parameter(default, help, low=low, high=high, sample=sample, **facts)
 
 
-def _percent(default: float, help: str, sample: Any, decimals: int = 2, **facts: Any) -> Any:
-    return parameter(
-        default, help, unit="%", low=0, high=100, sample=sample, decimals=decimals, **facts
-    )
+def _percent(default: float, help: str, sample: Any, **facts: Any) -> Any:
+    return parameter(default, help, unit="%", low=0, high=100, sample=sample, decimals=2, **facts)
 
 
-class TeamConfig(RunConfig):
+class TeamConfig(NetworkConfig):
     members: int = _count(
         200, "Size of the team.", FEWEST_MEMBERS, MOST_NODES, (10, 500), unit="agents"
     )
@@ -60,9 +45,7 @@ class TeamConfig(RunConfig):
     detection_rate: float = _percent(
         11.0, "Chance a step that an agent senses a new precondition.", (3, 30), changes="world"
     )
-    density: float = _percent(
-        3.0, "Share of the pairs of agents that are associates.", (1, 10), 4, changes="team"
-    )
+    density: float = density_parameter(sample=(1, 10))
     role_threshold: int = _count(
         50, "Least capability at which a role is accepted.", 0, 100, (0, 90), changes="team"
     )
@@ -86,26 +69,17 @@ class TeamConfig(RunConfig):
         load=plugins.loader("teamwire.routings", ROUTINGS),
         group="Beyond the paper",
     )
-    network: Any = parameter(
-        "random",
-        "Shape of the associate network; your own is a list of edges, GraphML or GML.",
-        choices=NETWORKS,
-        load=_load_network,
-        group="Beyond the paper",
-    )
+    network: Any = network_parameter("Beyond the paper")
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _members_from_edge_list(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def _network_is_a_team(cls, values: dict[str, Any]) -> dict[str, Any]:
         network = values.get("network")
-        listed = {"members": network.content.nodes} if isinstance(network, Loaded) else {}
-        return listed | values
-
-    @property
-    def edges(self) -> int:
-        """The density's share of all pairs, rounded half up, and never fewer than the ring's."""
-        pairs = self.members * (self.members - 1) // 2
-        return max(self.members, (round(self.density * 10_000) * pairs + 500_000) // 1_000_000)
+        if isinstance(network, Loaded) and network.content.nodes < FEWEST_MEMBERS:
+            raise ValueError(
+                f"{network} joins two agents, and a team has at least three. Add edges."
+            )
+        return values
 
     def model_post_init(self, context: Any, /) -> None:
         if self.preconditions < self.preconditions_per_plan:
@@ -113,20 +87,4 @@ class TeamConfig(RunConfig):
                 f"`preconditions` ({self.preconditions}) must be at least "
                 f"`preconditions_per_plan` ({self.preconditions_per_plan})."
             )
-        if isinstance(self.network, Loaded):
-            self._check_own_network()
-        elif self.edges > MOST_EDGES:
-            highest = MOST_EDGES * 2_000_000 // (self.members * (self.members - 1)) / 10_000
-            raise ValueError(
-                f"`density` {self.density:g} gives {self.members:,} members {self.edges:,} edges, "
-                f"past the limit of {MOST_EDGES:,}. With these `members`, the most is {highest}."
-            )
-
-    def _check_own_network(self) -> None:
-        if (listed := self.network.content.nodes) != self.members:
-            raise ValueError(
-                f"`members` is {self.members:,}, but {self.network} joins {listed:,} agents. "
-                f"Set `members` to {listed}."
-            )
-        if self.density != self.parameters()["density"].default:
-            raise ValueError(f"`density` has no effect on {self.network}. Leave it at 3.")
+        super().model_post_init(context)

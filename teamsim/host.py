@@ -7,10 +7,10 @@ import numpy as np
 
 from ..coordinator.arrays import with_room
 from ..coordinator.contract import Host, Mail
+from ..coordinator.inputs.networks import build_network
 from .agent import DESK_FULL, step_agents
 from .config import TeamConfig
 from .memory import blank_desk, blank_memory, rules_of
-from .network import build_network
 from .protocol import ADVERT, ADVERTS, SENT, TOKENS, WARMUP
 from .routing.leads import Leads
 from .routing.own_policy import own_router

@@ -8,7 +8,6 @@ from ..coordinator.contract import Simulation
 from ..coordinator.engine.changes import Changes
 from ..coordinator.engine.mission import Mission
 from ..coordinator.engine.result import Result
-from ..coordinator.inputs.parameters import Loaded
 from .config import TeamConfig
 from .host import TeamHost, router_of
 from .outputs import MEASURES, TeamWorld
@@ -33,12 +32,10 @@ class TeamSim(Simulation[TeamConfig]):
         return TeamHost(self.config, self.seeds[0], agents)
 
     def names(self) -> Sequence[str] | None:
-        network = self.config.network
-        return network.content.names if isinstance(network, Loaded) else None
+        return self.config.member_names()
 
     def notes(self) -> list[str]:
-        network = self.config.network
-        return list(network.content.notes) if isinstance(network, Loaded) else []
+        return self.config.network_notes()
 
     def revisions(self, config: TeamConfig) -> dict[str, str]:
         _, learns = router_of(config)

@@ -8,7 +8,7 @@ from ...coordinator.inputs import plugins
 from ...coordinator.inputs.config import RunConfig, link_parameter, steps_parameter
 from ...coordinator.inputs.parameters import Loaded, parameter
 from ..field.geometry import MAX_LENGTH
-from ..field.map_file import load_map
+from ..field.inputs import map_parameter, shape_from_map, side_parameter
 from .planners import BUILT_IN
 from .track_fit import Fit
 
@@ -49,8 +49,8 @@ class ObservationConfig(RunConfig):
     )
     observers: int = parameter(12, "Size of the team.", low=1, high=MAX_OBSERVERS)
     targets: int = parameter(24, "Targets on the field.", low=1, high=MAX_TARGETS)
-    width: float = parameter(150.0, "Width of the field.", unit="units", low=1, high=MAX_LENGTH)
-    height: float = parameter(150.0, "Height of the field.", unit="units", low=1, high=MAX_LENGTH)
+    width: float = side_parameter("Width")
+    height: float = side_parameter("Height")
     sensor_range: float = parameter(
         15.0, "How far an observer sees.", unit="units", low=0.01, high=MAX_LENGTH, changes="world"
     )
@@ -64,13 +64,7 @@ class ObservationConfig(RunConfig):
         "Observers that a person steers, and where to, such as 3:40,75; 4:10,20.",
         changes="team",
     )
-    map: Any = parameter(
-        "",
-        "Obstacles that block motion and sight: a text file of # and . that spans the field, or a "
-        "MovingAI map, which also gives the field its shape.",
-        load=load_map,
-        group=_WORLD,
-    )
+    map: Any = map_parameter(_WORLD)
     tracks: Any = parameter(
         "",
         "Targets follow this table of times, ids and places, in x and y or in degrees. It also "
@@ -160,8 +154,7 @@ class ObservationConfig(RunConfig):
                 f"`view_range` is {self.view_range:g}, but observers observe as far as "
                 f"`sensor_range`, which is {self.sensor_range:g}. Make it at least that."
             )
-        if self.map and self.map.square_cells:
-            self._fit_map()
+        self._derive(**shape_from_map(self))
         if self.tracks:
             self._fit_tracks()
         elif self.track_columns or self.track_step:
@@ -232,14 +225,6 @@ class ObservationConfig(RunConfig):
     def _derive(self, **values: Any) -> None:
         """Replace the defaults of inputs that were not given."""
         vars(self).update({k: v for k, v in values.items() if k not in self.model_fields_set})
-
-    def _fit_map(self) -> None:
-        """Give the field the map's shape, by the side that was not given."""
-        rows, columns = self.map.content.shape
-        side, length = "height", self.width * rows / columns
-        if "height" in self.model_fields_set:
-            side, length = "width", self.height * columns / rows
-        self._derive(**{side: min(max(length, 1.0), MAX_LENGTH)})
 
     def _fit_tracks(self) -> None:
         fitted = Fit(self).inputs()

@@ -12,7 +12,8 @@ from ...coordinator.compiling import in_place_kernel, inlined, kernel
 from ...coordinator.randomness import absorb, fraction, stream
 from ..field.geometry import OBSERVER_START, TARGET_DESTINATION, TARGET_START, Field, pick, squared
 from ..field.grid import Grid, around, fill, slots
-from ..field.terrain import Terrain, is_clear, is_open, open_place
+from ..field.motion import move_straight, scatter_bodies
+from ..field.terrain import Terrain, is_clear, open_place
 from ..field.walking import Search, Ways, walk
 from .sensing import watch
 from .track_fit import Script
@@ -44,18 +45,9 @@ class Setting(NamedTuple):
 def scatter(positions: np.ndarray, field: Field, seeds: np.ndarray, terrain: Any) -> None:
     """Place everyone uniformly on open ground."""
     for run in range(len(seeds)):
-        for body in range(field.observers + field.targets):
-            if body < field.observers:
-                draws = stream(seeds[run], 0, body, OBSERVER_START)
-            else:
-                draws = stream(seeds[run], 0, body - field.observers, TARGET_START)
-            for attempt in range(2**62):
-                x = positions[run, body, 0] = field.width * fraction(absorb(draws, 2 * attempt))
-                y = positions[run, body, 1] = field.height * fraction(
-                    absorb(draws, 2 * attempt + 1)
-                )
-                if is_open(terrain, x, y):
-                    break
+        observers, targets = positions[run, : field.observers], positions[run, field.observers :]
+        scatter_bodies(observers, field.width, field.height, seeds[run], OBSERVER_START, terrain)
+        scatter_bodies(targets, field.width, field.height, seeds[run], TARGET_START, terrain)
 
 
 @kernel
@@ -106,9 +98,9 @@ def run_steps(
             if evade_range is not None:
                 _evade(positions, aims, setting, evade_range, terrain)
             if terrain is None:
-                _move(observers, destinations[: field.observers], field.observer_speed)
+                move_straight(observers, destinations[: field.observers], field.observer_speed)
                 if script is None:
-                    _move(targets, aims, field.target_speed)
+                    move_straight(targets, aims, field.target_speed)
             else:
                 walkers = len(positions) if script is None else field.observers
                 _walk(bodies, run, walkers, field, terrain, search, ways)
@@ -172,17 +164,6 @@ def _walk(
             speed = field.target_speed
             destinations[body, 0], destinations[body, 1] = goal  # so it can tell it has arrived
         walk(terrain, search, ways, run * len(positions) + body, positions[body], goal, speed)
-
-
-@inlined
-def _move(positions: np.ndarray, destinations: np.ndarray, speed: float) -> None:
-    here, there = positions.flat, destinations.flat  # a known stride lets the loop vectorize
-    for body in range(len(positions)):
-        x, y, to_x, to_y = here[2 * body], here[2 * body + 1], there[2 * body], there[2 * body + 1]
-        distance = math.sqrt(squared(to_x - x, to_y - y))
-        share = speed / distance
-        here[2 * body] = to_x if distance <= speed else x + (to_x - x) * share
-        here[2 * body + 1] = to_y if distance <= speed else y + (to_y - y) * share
 
 
 @inlined

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...coordinator.compiling import inlined, kernel
 from ...coordinator.randomness import absorb, stream
-from ..field.geometry import SENSING, Field, squared
+from ..field.geometry import SENSING, Field
 from ..field.grid import Grid, around, fill, nearest, slots, squared_to
-from ..field.terrain import is_clear
+from ..field.sight import sees
 
 NOBODY = -1
 
@@ -23,7 +23,7 @@ def watch(
     observed, reach = 0, field.sensor_range
     for target in range(len(targets)):
         place, watcher = (targets[target, 0], targets[target, 1]), watchers[target]
-        if watcher == NOBODY or not _sees(
+        if watcher == NOBODY or not sees(
             observers[watcher, 0], observers[watcher, 1], place, reach, terrain
         ):
             watcher = watchers[target] = _find_watcher(grid, place, reach, terrain)
@@ -84,15 +84,9 @@ def _find_watcher(grid: Grid, place: Any, reach: float, terrain: Any) -> Any:
     window = around(grid, place[0], place[1], reach)
     for row in range(window.bottom, window.top + 1):
         for slot in slots(grid, window, row):
-            if _sees(grid.x[slot], grid.y[slot], place, reach, terrain):
+            if sees(grid.x[slot], grid.y[slot], place, reach, terrain):
                 return np.int64(grid.ids[slot])
     return NOBODY
-
-
-@inlined
-def _sees(x: Any, y: Any, place: Any, reach: float, terrain: Any) -> bool:
-    near = squared(x - place[0], y - place[1]) <= reach * reach
-    return near and is_clear(terrain, x, y, place[0], place[1])
 
 
 @inlined

@@ -15,8 +15,8 @@ import numpy as np
 
 from ...coordinator.compiling import Records, in_place_kernel, inlined, one_signature, whole
 from ...coordinator.contract import Stateful
+from ...coordinator.inputs.networks import Network, are_associates
 from ..config import TeamConfig
-from ..network import Network, are_associates
 from ..protocol import ADVERT_ENTRIES, ADVERTS, NEVER
 
 ROUND_STEPS = 250

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from teamwire.coordinator import InputError
+from teamwire.coordinator.inputs.networks import build_network
 from teamwire.teamsim import TeamConfig, simulate
-from teamwire.teamsim.network import build_network
 from teamwire.teamsim.simulation import TeamSim
 
 SQUARE = "source,target\n0,1\n1,2\n2,3\n3,0\n"

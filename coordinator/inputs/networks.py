@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..coordinator.compiling import inlined, kernel, natural
-from ..coordinator.inputs.parameters import Loaded
-from ..coordinator.randomness import absorb, below, stream, succeeds
-from .config import TeamConfig
-from .protocol import EDGE
+from ..compiling import inlined, kernel, natural
+from ..randomness import absorb, below, stream, succeeds
+from .network_inputs import NetworkConfig
+from .parameters import Loaded
 
+EDGE = 0  # the purpose of its random draws
 SHORTCUT_CHANCE = 1000  # in hundredths of a percent, for each edge of a small world
 
 
@@ -20,8 +20,10 @@ class Network(NamedTuple):
     associates: np.ndarray
 
 
-def build_network(config: TeamConfig, seed: np.uint64) -> Network:
+def build_network(config: NetworkConfig, seed: np.uint64) -> Network:
     members = config.members
+    if members == 1:
+        return Network(np.zeros(2, np.int64), np.zeros(0, np.int32))
     if isinstance(config.network, Loaded):
         low, high = config.network.content.edges.T
     else:
