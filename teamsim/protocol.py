@@ -18,8 +18,8 @@ OWN = 8  # live plans that an agent may own
 MOST_HELD = 10  # the largest `roles_per_member`
 NEVER = -1_000_000  # the step of what has not happened
 
-# What a random number is for.
-EDGE, PRE, TYPE, CAPABLE, LEVEL, KNOWS, PHASE, APPEAR, SENSE, START, ROUTE = range(11)
+# What a random number is for; 0 is for the network's edges.
+PRE, TYPE, CAPABLE, LEVEL, KNOWS, PHASE, APPEAR, SENSE, START, ROUTE = range(1, 11)
 
 KINDS = ("INFO", "NOTICE", "ROLE", "ACCEPT", "CONFLICT", "RELEASE")
 INFO, NOTICE, ROLE, ACCEPT, CONFLICT, RELEASE = range(len(KINDS))
