@@ -235,5 +235,6 @@ class Simulation(Generic[ConfigT], ABC):
             if any(span[-1] > self.agents for span in agent_spans(getattr(config, name))):
                 raise InputError(
                     f"`{name}` names agents that do not exist: they are numbered 0 to "
-                    f"{self.agents - 1}, and {self.agents} is the world."
+                    f"{self.agents - 1}, and {self.agents} is the world.",
+                    about=[name],
                 )

@@ -5,7 +5,16 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """The caller asked for something invalid. The command exits 2."""
+    """The caller asked for something invalid. The command exits 2.
+
+    Code that handles it reads the fields, never the text. `about` names the inputs at fault, if
+    they are known. `remedy` is the end of the message, for a caller that offers another fix.
+    """
+
+    def __init__(self, problem: str, *, about: Iterable[str] = (), remedy: str = "") -> None:
+        gap = "\n" if "\n" in remedy else " "
+        super().__init__(f"{problem}{gap}{remedy}" if remedy else problem)
+        self.problem, self.about, self.remedy = problem, tuple(about), remedy
 
 
 class RunError(RuntimeError):

@@ -119,8 +119,9 @@ class Input(Stored):
         if not extrapolate:
             raise InputError(
                 f"`{self.name}` is {number:g}, but the model was trained on {self.low:g} to "
-                f"{self.high:g}. Stay in that range, train a model that covers it, or ask to "
-                "`extrapolate`."
+                f"{self.high:g}.",
+                about=[self.name],
+                remedy="Stay in that range, train a model that covers it, or ask to `extrapolate`.",
             )
 
     def value(self, number: float) -> Value:

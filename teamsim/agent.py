@@ -13,6 +13,7 @@ import numpy as np
 from ..coordinator.compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
 from ..coordinator.inputs.networks import Network, span_of
 from ..coordinator.randomness import absorb, stream, succeeds
+from .conditions import NO_OPPORTUNITY, Conditions, advance_conditions, opportunity
 from .memory import (
     Agent,
     Desk,
@@ -53,7 +54,6 @@ from .protocol import (
     STARTED,
     VISIBLE,
 )
-from .scene import NO_OPPORTUNITY, Scene, advance_scene, opportunity
 from .setup import Setup
 
 DESK_FULL = -1
@@ -65,7 +65,7 @@ class Team(NamedTuple):
 
     now: int
     memory: Memory
-    scene: Scene
+    scene: Conditions
     setup: Setup
     network: Network
     rules: Rules
@@ -78,7 +78,7 @@ def step_agents(
     now: int,
     inbox: Records,
     memory: Memory,
-    scene: Scene,
+    scene: Conditions,
     setup: Setup,
     network: Network,
     rules: Rules,
@@ -88,7 +88,7 @@ def step_agents(
     """Step the hosted agents, and return how many messages they drafted, or DESK_FULL."""
     cursor = desk.cursor[0]
     if not resume:
-        advance_scene(scene, rules.seed, now, rules.precondition_rate)
+        advance_conditions(scene, rules.seed, now, rules.precondition_rate)
         cursor.finished = cursor.read = cursor.sensed = cursor.offered = 0
         cursor.drafts = cursor.reports = 0
     team = Team(now, memory, scene, setup, network, rules, desk)

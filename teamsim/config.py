@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import pydantic
 
+from ..coordinator.errors import InputError
 from ..coordinator.inputs import plugins
 from ..coordinator.inputs.config import steps_parameter
 from ..coordinator.inputs.graphs import MOST_NODES
@@ -83,8 +84,9 @@ class TeamConfig(NetworkConfig):
 
     def model_post_init(self, context: Any, /) -> None:
         if self.preconditions < self.preconditions_per_plan:
-            raise ValueError(
+            raise InputError(
                 f"`preconditions` ({self.preconditions}) must be at least "
-                f"`preconditions_per_plan` ({self.preconditions_per_plan})."
+                f"`preconditions_per_plan` ({self.preconditions_per_plan}).",
+                about=["preconditions", "preconditions_per_plan"],
             )
         super().model_post_init(context)

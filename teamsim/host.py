@@ -9,6 +9,7 @@ from ..coordinator.arrays import with_room
 from ..coordinator.contract import Host, Mail
 from ..coordinator.inputs.networks import build_network
 from .agent import DESK_FULL, step_agents
+from .conditions import build_conditions
 from .config import TeamConfig
 from .memory import blank_desk, blank_memory, rules_of
 from .protocol import ADVERT, ADVERTS, SENT, TOKENS, WARMUP
@@ -16,7 +17,6 @@ from .routing.leads import Leads
 from .routing.own_policy import own_router
 from .routing.policies import BUILT_IN
 from .routing.router import Roads, leaving
-from .scene import build_scene
 from .setup import build_setup
 
 
@@ -31,7 +31,7 @@ class TeamHost(Host[TeamConfig]):
         self.memory = blank_memory(config, len(agents))
         self._route, self._learns = router_of(config)
         self.leads = Leads(config, agents, self._learns)
-        self.scene = build_scene(config, seed)
+        self.scene = build_conditions(config, seed)
         self._network = build_network(config, seed)
         self._setup = build_setup(config, seed, agents)
         self._rules = rules_of(config, seed, agents)

@@ -8,6 +8,13 @@ from ..coordinator.arrays import with_room
 from ..coordinator.compiling import Records, in_place_kernel, inlined, one_signature
 from ..coordinator.contract import Mail, Measure, World
 from ..coordinator.randomness import hundredths
+from .conditions import (
+    NO_OPPORTUNITY,
+    Conditions,
+    advance_conditions,
+    build_conditions,
+    opportunity,
+)
 from .config import TeamConfig
 from .protocol import (
     ACCEPT,
@@ -23,7 +30,6 @@ from .protocol import (
     WINDOW,
     WORK,
 )
-from .scene import NO_OPPORTUNITY, Scene, advance_scene, build_scene, opportunity
 
 _RATE = f"per {WINDOW} steps"
 MEASURES = {
@@ -59,7 +65,7 @@ class TeamWorld(World[TeamConfig]):
     def __init__(self, config: TeamConfig, seed: np.uint64) -> None:
         keys = config.templates * config.preconditions_per_plan
         self._seed = seed
-        self.scene = build_scene(config, seed)
+        self.scene = build_conditions(config, seed)
         self.accounts = Accounts(
             np.zeros(keys, OPPORTUNITY), np.zeros((keys, config.roles_per_plan), PAYMENT)
         )
@@ -112,14 +118,14 @@ def _enter(
     reports: np.ndarray,
     rows: np.ndarray,
     accounts: Accounts,
-    scene: Scene,
+    scene: Conditions,
     seed: Any,
     precondition_rate: int,
 ) -> None:
     """Add one host's reports to the step's row; the first host's are `opening`."""
     row = rows[now]
     if opening:
-        advance_scene(scene, seed, now, precondition_rate)
+        advance_conditions(scene, seed, now, precondition_rate)
         _settle(now, row, accounts)
         _open_opportunities(now, accounts, scene)
     for index in range(len(reports)):
@@ -158,7 +164,7 @@ def _settle(now: int, row: Any, accounts: Accounts) -> None:
 
 
 @inlined
-def _open_opportunities(now: int, accounts: Accounts, scene: Scene) -> None:
+def _open_opportunities(now: int, accounts: Accounts, scene: Conditions) -> None:
     for template in range(len(scene.templates)):
         key, start = opportunity(scene, template, now)
         if key != NO_OPPORTUNITY and start == now:

@@ -107,7 +107,8 @@ def _rebuild(recording: Recording, simulation: Any, given: Mapping[str, Any]) ->
     for name in given:
         if name not in declared or not (declared[name].load or declared[name].kind is object):
             raise InputError(f"`set` takes inputs that name files or code, and {name!r} is none.")
-    for name in header.fingerprints.keys() - given.keys():
+    if unloaded := header.fingerprints.keys() - given.keys():
+        name = min(unloaded)
         raise InputError(
             f"The mission's {name} was {header.config.get(name)!r}, which is not loaded on a "
             f"recording's word. If you trust it, give it yourself with `set`, as {name}=..."

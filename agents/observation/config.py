@@ -4,6 +4,7 @@ import hashlib
 import re
 from typing import Any, Literal, Self
 
+from ...coordinator.errors import InputError
 from ...coordinator.inputs import plugins
 from ...coordinator.inputs.config import RunConfig, link_parameter, steps_parameter
 from ...coordinator.inputs.parameters import Loaded, parameter
@@ -139,33 +140,40 @@ class ObservationConfig(RunConfig):
         super().model_post_init(context)
         if self.subset_size > self.observers:
             if "subset_size" in self.model_fields_set:
-                raise ValueError(
+                raise InputError(
                     f"`subset_size` is {self.subset_size:,}, but there are only "
-                    f"{self.observers:,} `observers`. Choose a size from 1 to {self.observers:,}."
+                    f"{self.observers:,} `observers`. Choose a size from 1 to {self.observers:,}.",
+                    about=["subset_size", "observers"],
                 )
             self._derive(subset_size=self.observers)
         if self.supervisors > len(self.leaders):
-            raise ValueError(
+            raise InputError(
                 f"`supervisors` is {self.supervisors:,}, but each needs a subset, and there are "
-                f"{len(self.leaders):,}. Lower `supervisors` or `subset_size`."
+                f"{len(self.leaders):,}. Lower `supervisors` or `subset_size`.",
+                about=["supervisors", "subset_size", "observers"],
             )
         if self.view_range is not None and self.view_range < self.sensor_range:
-            raise ValueError(
+            raise InputError(
                 f"`view_range` is {self.view_range:g}, but observers observe as far as "
-                f"`sensor_range`, which is {self.sensor_range:g}. Make it at least that."
+                f"`sensor_range`, which is {self.sensor_range:g}. Make it at least that.",
+                about=["view_range", "sensor_range"],
             )
         self._derive(**shape_from_map(self))
         if self.tracks:
             self._fit_tracks()
         elif self.track_columns or self.track_step:
-            raise ValueError("`track_columns` and `track_step` describe `tracks`. Give that too.")
+            raise InputError(
+                "`track_columns` and `track_step` describe `tracks`. Give that too.",
+                about=["track_columns", "track_step"],
+            )
         self.steering()
         updates_under_way = 1 + (self.latency + self.jitter) // self.update_every
         under_way = updates_under_way * self.update_bytes
         if under_way > MAX_SNAPSHOT_BYTES:
-            raise ValueError(
+            raise InputError(
                 f"The snapshots under way would take {under_way / 2**30:,.1f} GiB, and the limit "
-                "is 1 GiB. Raise `subset_size`, or lower `observers`, `targets` or `latency`."
+                "is 1 GiB. Raise `subset_size`, or lower `observers`, `targets` or `latency`.",
+                about=["subset_size", "observers", "targets", "latency", "jitter"],
             )
 
     @property
@@ -204,20 +212,23 @@ class ObservationConfig(RunConfig):
         steered: dict[int, tuple[float, float]] = {}
         for order in filter(str.strip, self.steer.split(";")):
             if not (match := _STEERING.fullmatch(order)):
-                raise ValueError(
+                raise InputError(
                     "`steer` must list OBSERVER:X,Y with semicolons between, such as "
-                    f"3:40,75; 4:10,20, not {order.strip()[:60]!r}."
+                    f"3:40,75; 4:10,20, not {order.strip()[:60]!r}.",
+                    about=["steer"],
                 )
             observer, x, y = int(match[1]), float(match[2]), float(match[3])
             if observer >= self.observers or observer in steered:
-                raise ValueError(
+                raise InputError(
                     f"`steer` names observer {observer}, but may name only those from 0 to "
-                    f"{self.observers - 1}, once each."
+                    f"{self.observers - 1}, once each.",
+                    about=["steer"],
                 )
             if not (0 <= x <= self.width and 0 <= y <= self.height):
-                raise ValueError(
+                raise InputError(
                     f"`steer` sends observer {observer} to {x:g},{y:g}, which is off the field: "
-                    f"that runs from 0,0 to {self.width:g},{self.height:g}."
+                    f"that runs from 0,0 to {self.width:g},{self.height:g}.",
+                    about=["steer"],
                 )
             steered[observer] = x, y
         return steered
@@ -231,8 +242,16 @@ class ObservationConfig(RunConfig):
         self._derive(**fitted)
         found = f"{self.tracks} has {fitted['targets']:,} targets"
         if self.targets != fitted["targets"]:
-            raise ValueError(f"{found}, but `targets` is {self.targets:,}. Leave it out.")
+            raise InputError(
+                f"{found}, but `targets` is {self.targets:,}. Leave it out.",
+                about=["targets", "tracks"],
+            )
         if self.targets > MAX_TARGETS:
-            raise ValueError(f"{found}, and `tracks` takes {MAX_TARGETS:,}. Use a part of it.")
+            raise InputError(
+                f"{found}, and `tracks` takes {MAX_TARGETS:,}. Use a part of it.", about=["tracks"]
+            )
         if self.evade_range:
-            raise ValueError("Targets cannot both follow `tracks` and flee. Drop `evade_range`.")
+            raise InputError(
+                "Targets cannot both follow `tracks` and flee. Drop `evade_range`.",
+                about=["evade_range", "tracks"],
+            )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ...coordinator.errors import InputError
 from ...coordinator.inputs.config import MAX_STEPS
 from ..field.geometry import MAX_LENGTH
 
@@ -56,24 +57,27 @@ class Fit:
             inputs = {s: float(max(1, math.ceil(e))) for s, e in zip(_SIDES, extents, strict=True)}
         for side, extent in zip(_SIDES, extents, strict=True):
             if side in self._told and extent > getattr(config, side):
-                raise ValueError(
+                raise InputError(
                     f"`{side}` is {getattr(config, side):g}, but the tracks in {self._source} "
-                    f"span {extent:g}. Raise it, or leave it out."
+                    f"span {extent:g}. Raise it, or leave it out.",
+                    about=[side, "tracks"],
                 )
         step = config.track_step
         if step is None and not (inside and paths.every and self._length <= MAX_STEPS):
             step = inputs["track_step"] = _commonest(paths.legs(paths.times))
         steps = round(self._length / (step or 1), 6)
         if steps > MAX_STEPS and "steps" not in self._told:
-            raise ValueError(
+            raise InputError(
                 f"{self._source} lasts {steps:,.0f} steps of {step:g}, and a mission takes "
-                f"{MAX_STEPS:,}. Raise `track_step`, or give `steps`."
+                f"{MAX_STEPS:,}. Raise `track_step`, or give `steps`.",
+                about=["track_step", "steps", "tracks"],
             )
         # A file of the steps 0 to 99 serves a mission of 100: the targets rest in the last.
         if step is None and "steps" in self._told and config.steps > steps + 1:
-            raise ValueError(
+            raise InputError(
                 f"{self._source} has tracks over {steps:,.0f} steps, but `steps` is "
-                f"{config.steps:,}. Leave it out."
+                f"{config.steps:,}. Leave it out.",
+                about=["steps", "tracks"],
             )
         if "target_speed" not in self._told:
             inputs["target_speed"] = min(self._mean_speed(step or 1), MAX_LENGTH)

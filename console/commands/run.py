@@ -23,6 +23,6 @@ def run(
     Example: teamwire run gossip.py:Gossip --set members=50 --loss 10
     """
     inputs: dict[str, Any] = assignments(set)
-    for name in OPTION_NAMES & inputs.keys():
-        raise InputError(f"`set` gives a simulation's inputs, and {name} is not one.")
+    if taken := OPTION_NAMES & inputs.keys():
+        raise InputError(f"`set` gives a simulation's inputs, and {min(taken)} is not one.")
     run_and_show(simulation, **inputs | options)

@@ -45,9 +45,10 @@ class RunOptions(Where):
     def model_post_init(self, context: Any, /) -> None:
         super().model_post_init(context)
         if self.trace and self.checkpoint:
-            raise ValueError(
+            raise InputError(
                 "`trace` must cover a whole mission, which one resumed from `checkpoint` cannot "
-                "give. Drop one of them."
+                "give. Drop one of them.",
+                about=["trace", "checkpoint"],
             )
 
 
@@ -58,7 +59,8 @@ def parse_options(
     inputs, running = simulation.Config.parameters(), RunOptions.parameters()
     for name in options:
         if name not in inputs and name not in running:
-            raise InputError(f"There is no option `{name}`. {suggest(name, inputs | running)}")
+            hint = suggest(name, inputs | running)
+            raise InputError(f"There is no option `{name}`. {hint}", about=[name])
     config = simulation.Config.parse({k: v for k, v in options.items() if k in inputs})
     return simulation(config), RunOptions.parse({k: v for k, v in options.items() if k in running})
 

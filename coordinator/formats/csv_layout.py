@@ -18,7 +18,7 @@ IGNORED = "-"  # among the names that a caller gives, a column that is not wante
 _TOTALS = ("total", "totals", "sum", "grand_total")
 
 
-class Layout(NamedTuple):
+class Cells(NamedTuple):
     columns: list[tuple[str, np.ndarray]]  # each name, and its cells as text
     lines: list[int]  # where each row is in the file
     separator: str
@@ -26,7 +26,7 @@ class Layout(NamedTuple):
 
 def split_csv(
     source: str, text: str, expect: Collection[str], unnamed: Sequence[str], named: Sequence[str]
-) -> Layout:
+) -> Cells:
     """`source` names the file in messages. The other arguments are those of `read_table`."""
     split = split_rows(source, text)
     header, rows = _split_header(split, set(map(column_key, expect)), bool(named or unnamed))
@@ -55,7 +55,7 @@ def split_csv(
         found = name_columns(source, columns, named or unnamed[: len(columns)])
     else:  # a column without a name is a margin, or the row numbers that pandas and R write
         found = [(name, cells) for name, cells in zip(header, columns, strict=True) if name]
-    return Layout(found, [line for line, _ in rows], split.separator)
+    return Cells(found, [line for line, _ in rows], split.separator)
 
 
 def name_columns(

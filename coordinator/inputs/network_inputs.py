@@ -64,9 +64,10 @@ class NetworkConfig(RunConfig):
             self._check_own_network()
         elif self.edges > MOST_EDGES:
             highest = MOST_EDGES * 2_000_000 // (self.members * (self.members - 1)) / 10_000
-            raise ValueError(
+            raise InputError(
                 f"`density` {self.density:g} gives {self.members:,} members {self.edges:,} edges, "
-                f"past the limit of {MOST_EDGES:,}. With these `members`, the most is {highest}."
+                f"past the limit of {MOST_EDGES:,}. With these `members`, the most is {highest}.",
+                about=["density", "members"],
             )
 
     def member_names(self) -> tuple[str, ...] | None:
@@ -78,9 +79,13 @@ class NetworkConfig(RunConfig):
 
     def _check_own_network(self) -> None:
         if (listed := self.network.content.nodes) != self.members:
-            raise ValueError(
+            raise InputError(
                 f"`members` is {self.members:,}, but {self.network} joins {listed:,} agents. "
-                f"Set `members` to {listed}."
+                f"Set `members` to {listed}.",
+                about=["members", "network"],
             )
         if self.density != (usual := self.parameters()["density"].default):
-            raise ValueError(f"`density` has no effect on {self.network}. Leave it at {usual:g}.")
+            raise InputError(
+                f"`density` has no effect on {self.network}. Leave it at {usual:g}.",
+                about=["density", "network"],
+            )

@@ -117,14 +117,23 @@ class Options(pydantic.BaseModel):
         known = cls.parameters()
         for name in values:
             if name not in known:
-                raise InputError(f"There is no input `{name}`. {suggest(str(name), known)}")
-        tidied = {name: _tidy(known[name], value, load) for name, value in values.items()}
+                hint = suggest(str(name), known)
+                raise InputError(f"There is no input `{name}`. {hint}", about=[name])
+        tidied = {}
+        for name, value in values.items():
+            try:
+                tidied[name] = _tidy(known[name], value, load)
+            except InputError as error:
+                error.about = (name,)
+                raise
         try:
             return cls(**tidied)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
             if fault["type"] == "value_error":  # one of our own checks, already in words
-                raise InputError(str(fault.get("ctx", {})["error"])) from None
+                cause = fault.get("ctx", {})["error"]
+                about = getattr(cause, "about", ()) or map(str, fault["loc"][:1])
+                raise InputError(str(cause), about=about) from None
             name = str(fault["loc"][0])
             raise _refusal(known[name], values.get(name)) from None
 
@@ -153,13 +162,15 @@ class Options(pydantic.BaseModel):
                 free = ", ".join(p.name for p in known.values() if p.changes != "fixed")
                 raise InputError(
                     f"`{name}` is fixed for a whole mission, because the team and its world are "
-                    f"built from it. Start a new mission, or change one of: {free}."
+                    f"built from it. Start a new mission, or change one of: {free}.",
+                    about=[name],
                 )
         return after
 
 
 def _refusal(declared: Parameter, value: Any) -> InputError:
-    return InputError(f"`{declared.name}` must be {declared.allowed}, not {str(value)[:60]!r}.")
+    problem = f"`{declared.name}` must be {declared.allowed}, not {str(value)[:60]!r}."
+    return InputError(problem, about=[declared.name])
 
 
 def _tidy(declared: Parameter, value: Any, load: bool) -> Any:

@@ -73,8 +73,10 @@ def columns(simulation: type[Simulation[Any]], config: RunConfig) -> dict[str, t
     kinds = [_kind_column(kind, unit) for kind in kind_sizes(configured) for unit in TOTALS[:2]]
     traffic = dict.fromkeys([*TOTALS, *kinds, *FATES], int)
     names = Counter([*inputs, *configured.measures, *traffic, *_RECORDS])
-    for name in [name for name, uses in names.items() if uses > 1]:
-        raise InputError(f"A sweep would have two columns {name!r}. Rename that input or measure.")
+    if twice := [name for name, uses in names.items() if uses > 1]:
+        raise InputError(
+            f"A sweep would have two columns {twice[0]!r}. Rename that input or measure."
+        )
     return inputs | dict.fromkeys(configured.measures, float) | traffic | {"digest": str}
 
 

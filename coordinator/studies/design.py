@@ -54,8 +54,8 @@ class Design:
         self.simulation, self.source = simulation, source
         self.inputs: dict[str, Parameter] = simulation.Config.parameters()
         study = keyed(study, [*KEYS, *self.inputs], "the study")
-        for name in study.keys() - KEYS:
-            raise InputError(f"`{name}` is an input. Put it under [fixed] or [grid].")
+        if stray := study.keys() - KEYS:
+            raise InputError(f"`{min(stray)}` is an input. Put it under [fixed] or [grid].")
         default_runs = 1 if "sample" in study else _GRID_RUNS
         replication = _Replication.parse(
             {"runs": study.get("runs", default_runs), "seed": study.get("seed", 0)}
@@ -95,11 +95,11 @@ class Design:
             config = self.simulation.Config.parse(self.fixed | dict(setting))
             self.simulation(config).check(config)
         except InputError as error:
-            involved = [name for name in setting if f"`{name}`" in str(error)]
-            if not involved or str(error).count("`") == 2:  # one input, whose value it quotes
+            involved = [name for name in setting if name in (error.about or setting)]
+            if not involved or len(error.about) == 1:  # one input, whose value it quotes
                 raise
             point = ", ".join(f"{name} = {str(setting[name])[:60]}" for name in involved)
-            raise InputError(f"Where {point}: {error}") from None
+            raise InputError(f"Where {point}: {error}", about=error.about) from None
         return config
 
     def configs(self) -> Iterator[RunConfig]:
@@ -135,10 +135,10 @@ class Design:
 
     def _section(self, table: Any, place: str) -> dict[str, Any]:
         values = keyed(table, dict.fromkeys([*self.inputs, "runs"]), place)
-        for name in values.keys() & {"seed", "runs"}:
+        if misplaced := values.keys() & {"seed", "runs"}:
             raise InputError(
-                f"`{name}` cannot be in {place}. Put it at the top of the study, before any "
-                "[section]: each run gets a seed of its own from `seed` and `runs`."
+                f"`{min(misplaced)}` cannot be in {place}. Put it at the top of the study, before "
+                "any [section]: each run gets a seed of its own from `seed` and `runs`."
             )
         return values
 

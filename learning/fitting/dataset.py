@@ -126,7 +126,8 @@ def _describe_choice(table: Table, name: str, hint: Hint) -> Input:
             f"{table.source}: the column {name!r} holds {len(words):,} different texts, and an "
             f"input takes at most {MAX_CHOICES}. If it is a label, leave it out of `inputs`."
         )
-    for position in np.sort(firsts[counts < MIN_ROWS_A_CHOICE])[:1]:
+    if len(rare := firsts[counts < MIN_ROWS_A_CHOICE]):
+        position = rare.min()
         raise table.fault(
             position,
             f"{name} is {texts[position][:40]!r}, a choice that fewer than {MIN_ROWS_A_CHOICE} "
@@ -165,7 +166,8 @@ def describe_output(table: Table, name: str, hint: Hint) -> Output:
 
 def _check_bounds(table: Table, name: str, values: np.ndarray, hint: Hint) -> None:
     for bound, outside in ((hint.low, np.less), (hint.high, np.greater)):
-        for position in np.flatnonzero(outside(values, bound))[:1] if bound is not None else ():
+        if bound is not None and (beyond := outside(values, bound)).any():
+            position = int(beyond.argmax())
             raise table.fault(
                 position, f"{name} is {values[position]:g}, beyond its bound of {bound:g}."
             )
@@ -179,7 +181,8 @@ def _skew_offset(values: np.ndarray) -> float | None:
 
 def _numbers(table: Table, name: str) -> np.ndarray:
     values = table.numbers(name)
-    for position in np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)[:1]:
+    if (huge := np.abs(values) > MAX_MAGNITUDE).any():
+        position = int(huge.argmax())
         raise table.fault(position, f"{name} is {values[position]:g}, which is too large to learn.")
     return values
 
@@ -215,7 +218,8 @@ def _importance(table: Table, weights: str | Sequence[float] | None) -> np.ndarr
     values = table.numbers(weights) if isinstance(weights, str) else np.asarray(weights, float)
     if values.shape != (len(table),):
         raise InputError(f"`weights` must give one number for each of the {len(table):,} rows.")
-    for position in np.flatnonzero(~((values > 0) & (values < MAX_MAGNITUDE)))[:1]:
+    if not (valid := (values > 0) & (values < MAX_MAGNITUDE)).all():
+        position = int(valid.argmin())
         raise table.fault(position, f"its weight is {values[position]:g}, but must be above 0.")
     return values
 
@@ -238,9 +242,10 @@ def split(table: Table, runs: Runs, seed: int, shares: Sequence[HeldOut]) -> lis
 def check_choices_remain(inputs: Sequence[Input], training: Runs) -> None:
     """A choice that was held out altogether would be predicted by untrained weights."""
     for declared, column in zip(inputs, training.points.T, strict=True):
-        for at in set(range(len(declared.choices))) - set(column.tolist()):
+        if unseen := set(range(len(declared.choices))) - set(column.tolist()):
+            choice = declared.choices[min(unseen)]
             raise InputError(
-                f"Too few configurations have {declared.name} = {declared.choices[at]} to both "
+                f"Too few configurations have {declared.name} = {choice} to both "
                 "learn it and test it. Add some, or delete its rows."
             )
 

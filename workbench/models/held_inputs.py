@@ -16,11 +16,7 @@ SUGGESTED_RUNS = 3
 
 
 class NotLearned(InputError):
-    """An input differs from the one value that the model saw. `names` lists each such input."""
-
-    def __init__(self, message: str, names: list[str]) -> None:
-        super().__init__(message)
-        self.names = names
+    """An input differs from the one value that the model saw. It is `about` each such input."""
 
 
 def learned_only(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,10 +92,10 @@ def _refusal(model: Model, changes: dict[str, Any], learned: Mapping[str, Any] =
     seen = " and ".join(f"{name} = {_toml(held[name])}" for name in changes)
     asked = " and ".join(f"{name} = {_toml(value)}" for name, value in changes.items())
     return NotLearned(
-        f"The model has only seen runs with {seen}, so it cannot answer for {asked}.\n"
-        f"To make one that can, save this as study.toml:\n\n{_indented(study)}\n\n"
+        f"The model has only seen runs with {seen}, so it cannot answer for {asked}.",
+        about=changes,
+        remedy=f"To make one that can, save this as study.toml:\n\n{_indented(study)}\n\n"
         f"Then run these, and ask again with --model mine.model:\n\n{_indented(commands)}",
-        list(changes),
     )
 
 

@@ -90,12 +90,13 @@ def _check_columns(
             f"{', '.join(model.inputs)}."
         )
     for name in table.names:
-        if not (model.has_input(name) or name in model.outputs or name in held):
-            for key in difflib.get_close_matches(column_key(name), absent, n=1, cutoff=0.75):
-                raise InputError(
-                    f"{table.source} has a column {name!r}, which is not an input of the model. "
-                    f"Rename it to {absent[key]}, or to something unlike it."
-                )
+        if model.has_input(name) or name in model.outputs or name in held:
+            continue
+        if alike := difflib.get_close_matches(column_key(name), absent, n=1, cutoff=0.75):
+            raise InputError(
+                f"{table.source} has a column {name!r}, which is not an input of the model. "
+                f"Rename it to {absent[alike[0]]}, or to something unlike it."
+            )
 
 
 def _plain(cell: Any) -> Any:

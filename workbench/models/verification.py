@@ -73,8 +73,10 @@ class Verifier:
                     f"code. To `verify`, give it again: `set` {name}={value}."
                 )
         config = simulation.Config.parse(values)
-        for name in proposal.predicted.keys() - columns(simulation, config).keys():
-            raise InputError(f"`simulation` has no result {name!r}, which the model predicts.")
+        if lacking := proposal.predicted.keys() - columns(simulation, config).keys():
+            raise InputError(
+                f"`simulation` has no result {min(lacking)!r}, which the model predicts."
+            )
         tasks = open_tasks(self._where)
         shares = np.array_split(np.arange(self._runs), min(tasks.workers, self._runs))
         batches = tasks.map(run_batch, [(simulation, config, seeds.tolist()) for seeds in shares])

@@ -1,7 +1,7 @@
 """What the autopilot believes about a world that it sees only through the team's measures.
 
 It looks for the world's inputs under which the model best explains the latest measures. What the
-model still gets wrong is the *bias*, and how much that jumps between windows is the *unrest*.
+model still gets wrong is the *bias*, and how much that jumps between windows is the *scatter*.
 """
 
 import math
@@ -16,7 +16,7 @@ from ...learning.model import Model
 Meter = Callable[[int, int], Mapping[str, float]]  # each measure, over the steps of a span
 
 CHECK_STEPS, WINDOW_STEPS, MEMORY_STEPS = 10, 50, 300
-LEAST_UNREST, FIRST_UNREST, MOST_UNREST = 0.04, 0.06, 0.15
+LEAST_SCATTER, FIRST_SCATTER, MOST_SCATTER = 0.04, 0.06, 0.15
 MOST_BIAS = 20.0
 # The world is searched in rounds of ever smaller moves, as shares of each input's range.
 MOVES, GUESSES, USUAL_MOVE = (0.3, 0.15, 0.07, 0.03), 32, 0.3
@@ -85,13 +85,13 @@ class Belief:
         """The same, over the last two windows."""
         return math.exp(self._history(output)[-1 - _WINDOW :].mean())
 
-    def unrest(self, output: str) -> float:
+    def scatter(self, output: str) -> float:
         """The standard deviation of a window's log bias. A drift adds to it."""
         history = self._history(output)
         moves = history[_WINDOW:] - history[:-_WINDOW]
         # The first guess weighs as much as one window.
-        variance = (np.sum(moves**2) / 2 + _WINDOW * FIRST_UNREST**2) / (len(moves) + _WINDOW)
-        return min(max(math.sqrt(variance), LEAST_UNREST), MOST_UNREST)
+        variance = (np.sum(moves**2) / 2 + _WINDOW * FIRST_SCATTER**2) / (len(moves) + _WINDOW)
+        return min(max(math.sqrt(variance), LEAST_SCATTER), MOST_SCATTER)
 
     def _history(self, output: str) -> np.ndarray:
         return self._log_biases[:, self.watched.index(_STAND_INS.get(output, output))]

@@ -226,8 +226,9 @@ def start_scenario(
         inputs = keyed(loaded.start, kind.Config.parameters(), "[start]")
         configured, run_options = parse_options(kind, inputs | options)
     except InputError as error:
-        named = any(f"`{name}`" in str(error) for name in options)
-        raise InputError(str(error) if named else f"In {loaded.source}: {error}") from None
+        if options.keys() & error.about:
+            raise
+        raise InputError(f"In {loaded.source}: {error}", about=error.about) from None
     chosen = _model_for(loaded, configured, model)
     rehearse(loaded, configured, chosen)
     # The empty change marks a checkpoint as a scenario's, so that no plain mission resumes it.

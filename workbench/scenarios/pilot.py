@@ -1,7 +1,7 @@
 """The autopilot's judgement: when to reconfigure, and what to ask of the model.
 
 It is told the world's inputs once, as it takes over; from then on it has only its `Belief`. It
-corrects the goal by the model's bias, and gives each limit headroom that grows with the unrest.
+corrects the goal by the model's bias, and gives each limit headroom that grows with the scatter.
 """
 
 import math
@@ -17,11 +17,12 @@ from .orders import Orders
 
 URGENT_REST, CALM_REST = 30, 100  # steps after a search, before one for a limit or one for gain
 LONGEST_REST = 800
-# It acts when a limit is within ALARM unrests, and then leaves ROOM of them. The gap between the
-# two keeps noise from calling for the next change.
+# It acts when a limit is within ALARM times the scatter, and then leaves ROOM times it. The gap
+# between the two keeps noise from calling for the next change.
 ALARM, ROOM = 0.75, 2.5
-# Without an alarm, a measure must have moved this far, and this many unrests, since the search.
-LEAST_NEWS, NEWS_UNRESTS = 0.12, 2.0
+# Without an alarm, a measure must have moved this far since the search, and this multiple of its
+# scatter.
+LEAST_NEWS, NEWS_SCATTERS = 0.12, 2.0
 LEAST_GAIN = 0.03  # a change must promise this share of what it is made for
 
 Bands = dict[str, Band]
@@ -105,10 +106,10 @@ class Pilot:
         pinned = {*held, *belief.world}
         return self._orders.answer(belief.inputs(inputs), pinned, corrected, margin=0)
 
-    def _corrected(self, limit: Limit, unrests: float) -> Limit:
+    def _corrected(self, limit: Limit, multiple: float) -> Limit:
         """The limit that the model's own mean must keep. Bad news counts at once, good slowly."""
         biases = self.belief.latest_bias(limit.name), self.belief.bias(limit.name)
-        headroom = math.exp(limit.sign * unrests * self.belief.unrest(limit.name))
+        headroom = math.exp(limit.sign * multiple * self.belief.scatter(limit.name))
         worst = max(biases) if limit.sign > 0 else min(biases)
         return limit._replace(value=float(limit.value) / (worst * headroom))
 
@@ -118,7 +119,7 @@ class Pilot:
         sides = dict.fromkeys(goal.targets, 0) | {limit.name: limit.sign for limit in goal.limits}
         return {
             name: math.log(max(belief.bias(name) * bands[name].mean, 1e-12))
-            + side * ROOM * belief.unrest(name)
+            + side * ROOM * belief.scatter(name)
             for name, side in (sides or dict.fromkeys(goal.mix, 0)).items()
         }
 
@@ -127,7 +128,7 @@ class Pilot:
             name
             for name, level in self._outlook_of(bands).items()
             if abs(level - self._outlook.get(name, level))
-            > max(LEAST_NEWS, NEWS_UNRESTS * self.belief.unrest(name))
+            > max(LEAST_NEWS, NEWS_SCATTERS * self.belief.scatter(name))
         ]
 
     def _gain(self, goal: Goal, before: Bands, after: Bands) -> float:

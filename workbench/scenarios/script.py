@@ -90,12 +90,12 @@ class Script:
             if decision:
                 config, goal = self._changed(config, decision.changes), self._orders.subject
                 labels.append(decision.reason)
-        if self._orders and not self._meter:
-            for bound in self._orders.broken_bounds(config.values()):
-                raise InputError(
-                    f"In {self._source}: Step {step} breaks the standing limit {bound}. "
-                    "End the limit first, with `lift` or `until`."
-                )
+        orders = None if self._meter else self._orders  # only a rehearsal refuses
+        if orders and (broken := orders.broken_bounds(config.values())):
+            raise InputError(
+                f"In {self._source}: Step {step} breaks the standing limit {broken[0]}. "
+                "End the limit first, with `lift` or `until`."
+            )
         changes = {name: v for name, v in config.values().items() if v != before[name]}
         drifting = tuple(name for name, (cue, _) in self._held.items() if name in cue.drift)
         return Turn(step, "; ".join(labels), changes, goal, drifting)

@@ -43,8 +43,8 @@ class Memory(NamedTuple):
     paths: np.ndarray  # (subset size, times, 2); NaN before the first plan
 
 
-class Room(NamedTuple):
-    """Room to work in."""
+class Workspace(NamedTuple):
+    """What is worked out afresh for each plan."""
 
     outlook: Outlook
     search: Search
@@ -72,7 +72,7 @@ class Forecast(Planner):
             paths=np.full((minds, config.subset_size, TIMES, 2), np.nan, F),
         )
         self.memory.tracks["x"] = np.nan
-        self._room = Room(
+        self._work = Workspace(
             outlook=empty_outlook(self._field, TIMES),
             search=empty_search(config.targets),
             observers=empty_grid(config.observers, config.width, config.height),
@@ -97,7 +97,7 @@ class Forecast(Planner):
             self._field,
             self._schedule,
             self.memory,
-            self._room,
+            self._work,
         )
 
 
@@ -124,15 +124,15 @@ def _plan(
     field: Field,
     schedule: Schedule,
     memory: Memory,
-    room: Room,
+    work: Workspace,
 ) -> np.ndarray:
     destinations = np.empty((len(roster.members), 2))
     for view in range(len(roster.leaders)):
         snapshot = positions[roster.shown[view]]
         observers, targets = snapshot[: field.observers], snapshot[field.observers :]
         if is_new_snapshot(roster, view):
-            fill(room.observers, observers)
-            fill(room.targets, targets)
+            fill(work.observers, observers)
+            fill(work.targets, targets)
         first, stop = roster.starts[view], roster.starts[view + 1]
         members, leader = roster.members[first:stop], roster.leaders[view]
         mind, taken = roster.minds[view], roster.taken[view]
@@ -141,26 +141,26 @@ def _plan(
 
         follow(memory.tracks[mind], targets, elapsed, field, doubt.blur)
         reach = field.observer_speed * (schedule.times[-1] + lag) + field.sensor_range
-        count = _focus(room, observers, members, reach)
-        read_legs(room.outlook, memory.tracks[mind], count, field)
+        count = _focus(work, observers, members, reach)
+        read_legs(work.outlook, memory.tracks[mind], count, field)
         for time in range(TIMES):
-            look_ahead(room.outlook, time, schedule.times[time] + lag, count, field, doubt.blur)
+            look_ahead(work.outlook, time, schedule.times[time] + lag, count, field, doubt.blur)
         if len(members) < field.observers:
-            _guess_goals(room, observers, members, count, field)
-            _count_on_others(room, observers, schedule, field.observer_speed, lag)
+            _guess_goals(work, observers, members, count, field)
+            _count_on_others(work, observers, schedule, field.observer_speed, lag)
 
         for place in range(len(members)):
-            path, start = paths[members[place] - leader], room.starts[place]
+            path, start = paths[members[place] - leader], work.starts[place]
             _coast(start, observers[members[place]], path, F(lag * field.observer_speed))
             carry_forward(path, start, schedule, elapsed)
-            add_cover(room.outlook, path, F(1))
+            add_cover(work.outlook, path, F(1))
         draws = stream(roster.seeds[view], taken, leader, PLANNING)
         for turn in range(SWEEPS * len(members)):
             place, drawn = turn % len(members), absorb(draws, turn)
-            path, start = paths[members[place] - leader], room.starts[place]
-            add_cover(room.outlook, path, F(-1))
-            improve(path, start, room.outlook, schedule, room.search, field.sensor_range, drawn)
-            add_cover(room.outlook, path, F(1))
+            path, start = paths[members[place] - leader], work.starts[place]
+            add_cover(work.outlook, path, F(-1))
+            improve(path, start, work.outlook, schedule, work.search, field.sensor_range, drawn)
+            add_cover(work.outlook, path, F(1))
         for place in range(len(members)):
             end = paths[members[place] - leader, DESTINATION]
             destinations[first + place, 0] = min(max(end[0], 0.0), field.width)
@@ -169,9 +169,9 @@ def _plan(
 
 
 @inlined
-def _focus(room: Room, observers: np.ndarray, members: np.ndarray, reach: float) -> int:
+def _focus(work: Workspace, observers: np.ndarray, members: np.ndarray, reach: float) -> int:
     """Leave in the outlook's grid the targets in the cells around the members, and count them."""
-    grid, nearby = room.targets, room.nearby
+    grid, nearby = work.targets, work.nearby
     for target in range(len(nearby)):
         nearby[target, 0] = np.nan
     for member in members:
@@ -179,14 +179,14 @@ def _focus(room: Room, observers: np.ndarray, members: np.ndarray, reach: float)
         for row in range(window.bottom, window.top + 1):
             for slot in slots(grid, window, row):
                 nearby[grid.ids[slot], 0], nearby[grid.ids[slot], 1] = grid.x[slot], grid.y[slot]
-    count = fill(room.outlook.targets, nearby)
+    count = fill(work.outlook.targets, nearby)
     thinning = 1 + count // (MOST_TARGETS_A_MEMBER * len(members))
     if thinning == 1:
         return count
     for target in range(len(nearby)):
         if target % thinning:
             nearby[target, 0] = np.nan
-    return fill(room.outlook.targets, nearby)
+    return fill(work.outlook.targets, nearby)
 
 
 @inlined
@@ -201,15 +201,15 @@ def _coast(start: np.ndarray, place: np.ndarray, path: np.ndarray, distance: Any
 
 @inlined
 def _guess_goals(
-    room: Room, observers: np.ndarray, members: np.ndarray, count: int, field: Field
+    work: Workspace, observers: np.ndarray, members: np.ndarray, count: int, field: Field
 ) -> None:
     """Add up the forecasts of the targets nearest to each other observer, the far ones lightly."""
-    outlook, sums, weights = room.outlook, room.guesses, room.weights
+    outlook, sums, weights = work.outlook, work.guesses, work.weights
     for observer in range(len(observers)):
         weights[observer] = 0
     for slot in range(count):
         x, y = float(outlook.x[DESTINATION, slot]), float(outlook.y[DESTINATION, slot])
-        owner = room.observers.ids[nearest(room.observers, x, y, 0.0)[0]]
+        owner = work.observers.ids[nearest(work.observers, x, y, 0.0)[0]]
         far = (
             squared(observers[owner, 0] - x, observers[owner, 1] - y)
             / (2 * field.sensor_range) ** 2
@@ -226,15 +226,15 @@ def _guess_goals(
 
 @inlined
 def _count_on_others(
-    room: Room, observers: np.ndarray, schedule: Schedule, speed: float, lag: int
+    work: Workspace, observers: np.ndarray, schedule: Schedule, speed: float, lag: int
 ) -> None:
     """Expect each observer with a goal to head for it."""
     for observer in range(len(observers)):
-        path, weight = room.guesses[observer], room.weights[observer]
+        path, weight = work.guesses[observer], work.weights[observer]
         if weight > 0:
             x, y = F(observers[observer, 0]), F(observers[observer, 1])
             for time in range(TIMES):
                 goal_x, goal_y = path[time, 0] / weight, path[time, 1] / weight
                 stride = F(speed * (schedule.times[time] + lag))
                 path[time, 0], path[time, 1] = toward(x, y, goal_x, goal_y, stride)
-            add_cover(room.outlook, path, F(TRUST))
+            add_cover(work.outlook, path, F(TRUST))

@@ -13,32 +13,32 @@ from .setup import draw_table, template_preconditions
 NO_OPPORTUNITY = -1
 
 
-class Scene(NamedTuple):
+class Conditions(NamedTuple):
     onsets: np.ndarray  # each precondition's latest onset; at first, the one to come
     templates: np.ndarray  # (templates, preconditions per plan)
 
 
-def build_scene(config: TeamConfig, seed: np.uint64) -> Scene:
+def build_conditions(config: TeamConfig, seed: np.uint64) -> Conditions:
     onsets = draw_table(seed, 0, config.preconditions, PHASE, 1, LIFE).ravel()
-    return Scene(onsets, template_preconditions(config, seed))
+    return Conditions(onsets, template_preconditions(config, seed))
 
 
 @inlined
-def advance_scene(scene: Scene, seed: Any, now: int, precondition_rate: int) -> None:
-    for precondition in range(len(scene.onsets)):
-        if now > scene.onsets[precondition] + LIFE:
+def advance_conditions(conditions: Conditions, seed: Any, now: int, precondition_rate: int) -> None:
+    for precondition in range(len(conditions.onsets)):
+        if now > conditions.onsets[precondition] + LIFE:
             drawn = absorb(stream(seed, now, precondition, APPEAR), 0)
             if succeeds(drawn, precondition_rate):
-                scene.onsets[precondition] = now
+                conditions.onsets[precondition] = now
 
 
 @inlined
-def opportunity(scene: Scene, template: int, now: int) -> tuple[Any, Any]:
+def opportunity(conditions: Conditions, template: int, now: int) -> tuple[Any, Any]:
     """The key and start of the template's opportunity, if all its preconditions are true now."""
-    preconditions = scene.templates[template]
+    preconditions = conditions.templates[template]
     trigger, start = 0, -1
     for position in range(len(preconditions)):
-        onset = scene.onsets[preconditions[position]]
+        onset = conditions.onsets[preconditions[position]]
         if not onset <= now < onset + LIFE:
             return NO_OPPORTUNITY, -1
         if onset > start:
