@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...coordinator.compiling import kernel
+from ...coordinator.compiling import inlined, kernel
 from ...coordinator.contract import Host, Mail
 from ...coordinator.messaging.mail import DST, RUN, SENT
 from .config import ObservationConfig
@@ -39,7 +39,7 @@ class Subsets(Host[ObservationConfig]):
         channel = self._channels.share if supervised else self._channels.snapshot
         messages = inbox[channel.name]
         words = messages.view(channel.words)
-        rows, *lists = _call_up(
+        rows, *lists = _choose_snapshots(
             words, channel.broadcast, self.newest, self._block, self._free, self._seeds
         )
         if not len(rows):
@@ -95,7 +95,7 @@ class Subsets(Host[ObservationConfig]):
 
 
 @kernel
-def _call_up(
+def _choose_snapshots(
     words: np.ndarray,
     broadcast: bool,
     newest: np.ndarray,
@@ -103,50 +103,61 @@ def _call_up(
     free: np.ndarray,
     seeds: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    """The rows of the subsets' newest snapshots, unless they are stale, and then their `Roster`.
+    """Find the subsets that decide now: those with a new snapshot and a member that is `free`.
 
-    The copies of a `broadcast` are alike, so one row serves all that follow it.
+    Returns the rows of the inbox to unpack, and then the fields of their `Roster`; numba hands a
+    plain tuple back faster than a named one.
     """
-    first_agent, size = block
-    rows, runs, leaders, minds, taken, shown = np.empty((6, len(words)), np.int64)
-    members, starts = np.empty(len(words) * size, np.int64), np.empty(len(words) + 1, np.int64)
-    run_seeds = np.empty(len(words), np.uint64)
-    count = snapshots = starts[0] = 0
+    first_agent, subset_size = block
+    most = len(words)
+    rows, runs, leaders, minds, taken, shown = np.empty((6, most), np.int64)
+    run_seeds, starts = np.empty(most, np.uint64), np.zeros(most + 1, np.int64)
+    members = np.empty(most * subset_size, np.int64)
+    view = snapshots = 0
     for row in range(len(words)):
         run, leader, sent = words[row, RUN], words[row, DST], words[row, SENT]
-        subset, after = (leader - first_agent) // size, row + 1
-        overtaken = after < len(words) and words[after, RUN] == run and words[after, DST] == leader
-        if overtaken or sent <= newest[run, subset]:
+        subset = (leader - first_agent) // subset_size
+        if _is_overtaken(words, row) or sent <= newest[run, subset]:
             continue
         newest[run, subset] = sent
-        stop = starts[count]
-        for member in range(leader, min(leader + size, len(free))):
-            members[stop] = member
-            stop += free[member]
-        if stop > starts[count]:
-            if not (broadcast and count and runs[count - 1] == run and taken[count - 1] == sent):
-                rows[snapshots] = row
-                snapshots += 1
-            runs[count], leaders[count], taken[count], shown[count] = (
-                run,
-                leader,
-                sent,
-                snapshots - 1,
-            )
-            minds[count], run_seeds[count] = run * newest.shape[1] + subset, seeds[run]
-            count += 1
-            starts[count] = stop
+
+        listed = starts[view]
+        for member in range(leader, min(leader + subset_size, len(free))):
+            if free[member]:
+                members[listed] = member
+                listed += 1
+        if listed == starts[view]:
+            continue  # a person steers them all
+        starts[view + 1] = listed
+
+        # The copies of a broadcast are alike, so the first one serves the views that follow.
+        same_as_last = view > 0 and runs[view - 1] == run and taken[view - 1] == sent
+        if not (broadcast and same_as_last):
+            rows[snapshots] = row
+            snapshots += 1
+        shown[view], taken[view] = snapshots - 1, sent
+        runs[view], run_seeds[view] = run, seeds[run]
+        leaders[view], minds[view] = leader, run * newest.shape[1] + subset
+        view += 1
     return (
         rows[:snapshots],
-        runs[:count],
-        run_seeds[:count],
-        leaders[:count],
-        minds[:count],
-        taken[:count],
-        shown[:count],
-        starts[: count + 1],
-        members[: starts[count]],
+        runs[:view],
+        run_seeds[:view],
+        leaders[:view],
+        minds[:view],
+        taken[:view],
+        shown[:view],
+        starts[: view + 1],
+        members[: starts[view]],
     )
+
+
+@inlined
+def _is_overtaken(words: np.ndarray, row: int) -> bool:
+    """The inbox is sorted, so a newer snapshot for the same leader would be the next row."""
+    if row + 1 == len(words):
+        return False
+    return words[row + 1, RUN] == words[row, RUN] and words[row + 1, DST] == words[row, DST]
 
 
 @kernel
