@@ -50,7 +50,7 @@ def _filled(part: Any, fresh: dict[str, Tree], old: dict[str, Any]) -> dict[str,
             tree[name] = _filled(getattr(part, name), now, before)
         elif isinstance(now, list) and now[0] == "parts":
             tree[name] = ["parts", *map(_filled, getattr(part, name), now[1:], before)]
-        else:  # a planner's NumPy scalar was kept in a list
+        elif not _is_same_scalar(now, before):  # a planner's NumPy scalar was kept in a list
             tree[name] = ["scalar", *before] if isinstance(before, list) else before
     return tree
 
@@ -60,12 +60,19 @@ def _check_nothing_was_dropped(part: Any, fresh: dict[str, Tree], old: dict[str,
         now = fresh.get(name)
         if name in old:
             whole = not isinstance(now, list) or now[0] == "view" or isinstance(old[name], list)
+            whole = whole or _is_same_scalar(now, old[name])
         else:
             is_tool = isinstance(now, list) and now[0] in ("tool", "config", "range", REBUILT[0])
             is_constant = is_tool or not isinstance(now, list | dict | np.ndarray)
             whole = is_constant and name not in _assigned_later(type(part))
         if not whole:
             raise Incomplete(f"it does not hold {type(part).__name__}'s self.{name} exactly")
+
+
+def _is_same_scalar(now: Tree, before: Any) -> bool:
+    """The format forgot a NumPy scalar's type, which set-up still knows if it has not changed."""
+    is_scalar = isinstance(now, list) and now[0] == "scalar"
+    return is_scalar and isinstance(before, int | float) and now[1].item() == before
 
 
 def _assigned_later(kind: type) -> set[str]:

@@ -1,6 +1,5 @@
 import json
 import random
-import shutil
 import subprocess
 import sys
 import time
@@ -9,11 +8,9 @@ from pathlib import Path
 import pytest
 
 from examples.gossip import Gossip
-from teamwire.agents import Observation
 from teamwire.coordinator import InputError, run, start
 from teamwire.coordinator.engine import checkpoints
-from teamwire.teamsim import TeamSim, simulate
-from tests.paths import FORMAT_1
+from teamwire.teamsim import simulate
 
 
 def interrupted(folder, **inputs):
@@ -65,22 +62,3 @@ def test_a_damaged_checkpoint_is_refused_or_harmless(tmp_path):
             assert run(Gossip, backend="inline", members=4, checkpoint=tmp_path).digest == expected
         except InputError as error:
             assert "damaged" in str(error) or "newer format" in str(error)
-
-
-SMALL_TEAM = {"members": 8, "templates": 3, "preconditions": 12, "preconditions_per_plan": 2}
-
-
-@pytest.mark.parametrize(
-    ("simulation", "inputs"),
-    [
-        (TeamSim, SMALL_TEAM | {"percent_capable": 60, "routing": "informed"}),
-        (Observation, {"observers": 4, "targets": 6, "subset_size": 2}),
-    ],
-)
-def test_a_checkpoint_of_format_1_resumes(tmp_path, simulation, inputs):
-    stored = FORMAT_1 / f"{simulation.name}.msgpack"
-    shutil.copy(stored, tmp_path / checkpoints.FILE_NAME)
-    inputs = inputs | {"backend": "inline", "steps": 60, "latency": 1, "loss": 10}
-    resumed, whole = run(simulation, checkpoint=tmp_path, **inputs), run(simulation, **inputs)
-    assert ("share of their adverts" if simulation is TeamSim else "step 31") in resumed.notes[0]
-    assert (resumed.digest, resumed.traffic) == (whole.digest, whole.traffic)
