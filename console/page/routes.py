@@ -5,33 +5,26 @@ from fastapi.responses import RedirectResponse
 from nicegui import app, binding, ui
 
 from ...coordinator.errors import RunError
-from . import words
-from .live_view import LiveView
-from .observation_view import ObservationView
-from .replay_view import ReplayView
-from .room import Room, simulation_of
-from .shell import STATIC, alert, header
-from .team_view import TeamView
+from .state import words
+from .state.launcher import simulation_of
+from .state.tabs import Tabs
+from .views.live import LiveView
+from .views.observation import ObservationView
+from .views.replay import ReplayView
+from .views.team import TeamView
+from .widgets.parts import STATIC, alert, header
 
 
-def application(room: Room, reconnect_seconds: float) -> FastAPI:
-    @app.get("/")
-    def _() -> RedirectResponse:
-        return RedirectResponse(_first_view(room))
-
-    @ui.page("/team")
-    async def _() -> None:
-        await _live(room, "/team", "team", TeamView)
-
-    @ui.page("/observation")
-    async def _() -> None:
-        await _live(room, "/observation", "observe", ObservationView)
+def application(tabs: Tabs, reconnect_seconds: float) -> FastAPI:
+    app.get("/")(lambda: RedirectResponse(_first_view(tabs)))
+    _add_live_page(tabs, "/team", "team", TeamView)
+    _add_live_page(tabs, "/observation", "observe", ObservationView)
 
     @ui.page("/replay")
     async def _() -> None:
         status = header("/replay")
         if tab := await _tab():
-            ReplayView(room, tab, status)
+            ReplayView(tabs, tab, status)
 
     app.add_static_files("/static", STATIC, max_cache_age=0)
     binding.MAX_PROPAGATION_TIME = 10  # or a busy mission's thread sets off its warning
@@ -49,10 +42,11 @@ def application(room: Room, reconnect_seconds: float) -> FastAPI:
     return outer
 
 
-def _first_view(room: Room) -> str:
-    if room.recording:
+def _first_view(tabs: Tabs) -> str:
+    if tabs.recording:
         return "/replay"
-    observing = simulation_of(room.scenario) == "observe" if room.scenario else room.planners
+    scenario, planners = tabs.launcher.scenario, tabs.launcher.planners
+    observing = simulation_of(scenario) == "observe" if scenario else planners
     return "/observation" if observing else "/team"
 
 
@@ -62,15 +56,17 @@ async def _tab() -> str | None:
     return ui.context.client.tab_id
 
 
-async def _live(room: Room, path: str, simulation: str, view: type[LiveView]) -> None:
-    status = header(path)
-    if not (tab := await _tab()):
-        return
-    try:
-        desk, replaced = await room.desk(tab, simulation)
-    except RunError as error:
-        alert().classes("banner alone").text = words.sentence(error)
-        return
-    view(desk, status)
-    if replaced:
-        ui.notify("This tab's earlier mission was closed, to make room for another tab's.")
+def _add_live_page(tabs: Tabs, path: str, simulation: str, view: type[LiveView]) -> None:
+    @ui.page(path)
+    async def _() -> None:
+        status = header(path)
+        if not (tab := await _tab()):
+            return
+        try:
+            workspace, replaced = await tabs.workspace(tab, simulation)
+        except RunError as error:
+            alert().classes("banner alone").text = words.sentence(error)
+            return
+        view(tabs, workspace, status)
+        if replaced:
+            ui.notify("This tab's earlier mission was closed, to make room for another tab's.")

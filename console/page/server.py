@@ -43,13 +43,14 @@ def serve(
     with _listen(host, DEFAULT_PORT if port is None else port) as listener:
         import uvicorn  # these take a second, so a bad port or token is refused first
 
-        from .room import Room
         from .routes import application
+        from .state.launcher import Launcher
+        from .state.tabs import Tabs
 
-        room = Room(recording, **choices)
+        tabs = Tabs(Launcher(**choices), recording)
         port = int(listener.getsockname()[1])
         settings = uvicorn.Config(
-            Guard(application(room, RECONNECT_SECONDS), token, port),
+            Guard(application(tabs, RECONNECT_SECONDS), token, port),
             log_level="warning",
             proxy_headers=False,
             ws_per_message_deflate=False,  # it costs more time than it saves
@@ -61,7 +62,7 @@ def serve(
             try:
                 uvicorn.Server(settings).run([listener])
             finally:
-                room.close()
+                tabs.close()
 
 
 def _end_quietly_when_terminated() -> None:

@@ -11,8 +11,8 @@ from teamwire.agents import ObservationConfig, observe, start
 from teamwire.agents.field.track_file import load_tracks
 from teamwire.agents.observation.planners import BUILT_IN
 from teamwire.console import main
-from teamwire.console.page.moment import Moment
-from teamwire.console.page.scenes import field_picture, score
+from teamwire.console.page.state.overview import Overview
+from teamwire.console.page.views.observation_panels import field_picture, score
 from teamwire.coordinator import InputError
 from teamwire.workbench import replay
 from tests.agents.field.test_map_files import damaged
@@ -275,6 +275,8 @@ def test_the_page_is_sent_no_absent_target(saved):
     with start(backend="inline", planner="kmeans", tracks=saved(UNEVEN)) as mission:
         mission.advance(1)
         shown = {"scene": mission.world.scene(), "series": mission.series(), "step": 1}
-        moment = Moment(**dict.fromkeys(Moment._fields) | shown | {"config": vars(mission.config)})
-    targets = json.loads(json.dumps(field_picture(moment)["targets"], allow_nan=False))
-    assert (targets, score(moment)) == ([[2, 0], None], "1 of 1 observed")
+        overview = Overview(
+            **dict.fromkeys(Overview._fields) | shown | {"config": vars(mission.config)}
+        )
+    targets = json.loads(json.dumps(field_picture(overview)["targets"], allow_nan=False))
+    assert (targets, score(overview)) == ([[2, 0], None], "1 of 1 observed")

@@ -1,13 +1,13 @@
-"""Turns a moment into charts: thinned lines, events, and each segment's mean and prediction."""
+"""Turns an overview into charts: thinned lines, events, and each segment's mean and prediction."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...teamsim.protocol import WINDOW
+from ....teamsim.protocol import WINDOW
 from . import words
-from .moment import Moment
+from .overview import Overview
 
 MOST_POINTS = 300  # in a line, however long the mission
 MOST_MARKS = 60
@@ -16,7 +16,7 @@ Bands = Mapping[str, Sequence[float]]  # each measure's predicted mean, low and 
 Predictor = Callable[[Mapping[str, Any]], Bands]
 
 
-class Segment(NamedTuple):
+class Period(NamedTuple):
     """The steps from one change to the next."""
 
     number: int
@@ -42,24 +42,27 @@ class Span(NamedTuple):
 
 
 def segments(
-    moment: Moment, predictor: Predictor | None, settling: int = 0, most: int | None = MOST_MARKS
-) -> list[Segment]:
+    overview: Overview,
+    predictor: Predictor | None,
+    settling: int = 0,
+    most: int | None = MOST_MARKS,
+) -> list[Period]:
     """The latest segments, oldest first. Where events have names, a drift's stages are none."""
-    config, turns = dict(moment.first), []
-    named = {event.step: event for event in moment.events}
-    for step in sorted({0, *moment.changes, *named}):
-        change = moment.changes.get(step, {})
+    config, turns = dict(overview.first), []
+    named = {event.step: event for event in overview.events}
+    for step in sorted({0, *overview.changes, *named}):
+        change = overview.changes.get(step, {})
         detail, config = words.changes(config, change), config | dict(change)
         if step == 0 or step in named or (detail and not named):
             turns.append((step, detail, config))
     found = []
     for index in range(len(turns))[-most if most else 0 :]:
         (start, detail, config), event = turns[index], named.get(turns[index][0])
-        stop = turns[index + 1][0] if index + 1 < len(turns) else moment.step
+        stop = turns[index + 1][0] if index + 1 < len(turns) else overview.step
         settled = start + settling if start or detail else 0
-        series = moment.series if stop > settled else {}
+        series = overview.series if stop > settled else {}
         found.append(
-            Segment(
+            Period(
                 number=index + 1,
                 start=start,
                 stop=stop,
@@ -85,15 +88,15 @@ def line(values: np.ndarray, span: Span) -> list[list[float]]:
     return [(edges + (counts + 1) / 2).tolist(), means.round(2).tolist()]
 
 
-def bytes_line(moment: Moment, span: Span) -> list[list[float]]:
+def bytes_line(overview: Overview, span: Span) -> list[list[float]]:
     """The bytes sent so far, between the ledger's readings."""
-    last = moment.sent[-1, 0]
+    last = overview.sent[-1, 0]
     steps = np.unique(np.linspace(min(span.start, last), last, MOST_POINTS).round())
-    first = max(0, int(np.searchsorted(moment.sent[:, 0], span.start)) - 1)
-    return [steps.tolist(), np.interp(steps, *moment.sent[first:].T).round().tolist()]
+    first = max(0, int(np.searchsorted(overview.sent[:, 0], span.start)) - 1)
+    return [steps.tolist(), np.interp(steps, *overview.sent[first:].T).round().tolist()]
 
 
-def marks(shown: Sequence[Segment], span: Span, numbered: bool = True) -> list[list[Any]]:
+def marks(shown: Sequence[Period], span: Span, numbered: bool = True) -> list[list[Any]]:
     """Each event's step and number."""
     return [
         [segment.start, segment.number if numbered else ""]
@@ -103,15 +106,15 @@ def marks(shown: Sequence[Segment], span: Span, numbered: bool = True) -> list[l
 
 
 def measure_chart(
-    moment: Moment, name: str, shown: Sequence[Segment], span: Span
+    overview: Overview, name: str, shown: Sequence[Period], span: Span
 ) -> dict[str, Any]:
-    values = moment.series[name]
+    values = overview.series[name]
     return {
         "span": list(span),
         "lines": [line(values, span)],
         "marks": marks(shown, span),
         "values": [words.number(float(values[-1])) if len(values) else "–"],
-        "top": moment.measures[name].high,
+        "top": overview.measures[name].high,
         "segments": [
             {
                 "start": segment.start,

@@ -1,56 +1,33 @@
-"""What all tabs share: the command line's choices, the folder, the model, and the actors."""
+"""Starts missions as the command line chose, from the files that the page may read."""
 
-import asyncio
-import contextlib
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...agents.observation.simulation import Observation
-from ...coordinator.cluster.ray_session import local_cores
-from ...coordinator.contract import Simulation
-from ...coordinator.engine.mission import Mission
-from ...coordinator.engine.run_options import RunOptions
-from ...coordinator.errors import InputError, RunError, suggest
-from ...coordinator.formats.files import PathLike
-from ...coordinator.formats.toml_files import keyed
-from ...coordinator.inputs.parameters import Loaded, Parameter
-from ...coordinator.records.recording import Recording
-from ...teamsim.simulation import TeamSim
-from ...workbench.models.questions import load_model
-from ...workbench.scenarios.reading import Scenario, load_scenario
-from ...workbench.scenarios.script import rehearse
-from .desk import Desk, ObservationDesk
+from ....agents.observation.simulation import Observation
+from ....coordinator.cluster.ray_session import local_cores
+from ....coordinator.contract import Simulation
+from ....coordinator.engine.mission import Mission
+from ....coordinator.engine.run_options import RunOptions
+from ....coordinator.errors import InputError, suggest
+from ....coordinator.formats.files import PathLike
+from ....coordinator.formats.toml_files import keyed
+from ....coordinator.inputs.parameters import Loaded, Parameter
+from ....teamsim.simulation import TeamSim
+from ....workbench.models.questions import load_model
+from ....workbench.scenarios.reading import Scenario, load_scenario
+from ....workbench.scenarios.script import rehearse
 from .folder import Folder
 
 LIVE_STEPS = 1_000_000
-MOST_MISSIONS = 8
 ACTORS_EACH = 2, 4  # by the cores at hand, unless `actors` says otherwise
-MOST_BOOKMARKS = 8
-CLOSING_SECONDS = 5
 SIMULATIONS: dict[str, type[Simulation[Any]]] = {"team": TeamSim, "observe": Observation}
-DESKS = {"team": Desk, "observe": ObservationDesk}
 
 
-@dataclass
-class Bookmark:
-    """What a tab is replaying, and where it is. It outlives the page."""
-
-    name: str
-    recording: Recording
-    contents: bytes = b""  # of a recording that is in no file yet
-    playing: bool = False
-    speed: int = 20
-    step: float | None = None  # None until it is first shown
-
-
-class Room:
+class Launcher:
     def __init__(
         self,
-        recording: Recording | None = None,
-        /,
         *,
         planner: str | Sequence[str] = (),
         set: Mapping[str, Any] = {},
@@ -72,10 +49,6 @@ class Room:
         if self.scenario:
             self._trusted |= {str(value).strip() for value in self.scenario.start.values()}
             self.starting_inputs(self.scenario)
-        self.recording = recording  # what `teamwire replay` was given
-        self._bookmarks: dict[str, Bookmark] = {}  # by tab
-        self._desks: dict[tuple[str, str], Desk] = {}
-        self._lost_a_mission: dict[tuple[str, str], bool] = {}
 
     @functools.cached_property
     def model(self) -> Any:
@@ -139,60 +112,6 @@ class Room:
         if scenario.model and self._model_file is None:
             return load_model(scenario.model)
         return self.model if simulation_of(scenario) == "team" else None
-
-    async def desk(self, tab: str, simulation: str) -> tuple[Desk, bool]:
-        """A tab's own desk, and whether its earlier one had to make room for another tab's."""
-        key = tab, simulation
-        if key in self._desks:
-            return self._desks[key], False
-        cleared = self._make_room(DESKS[simulation].MISSIONS)
-        desk = self._desks[key] = DESKS[simulation](self, SIMULATIONS[simulation])
-        # Their actors come back before this desk asks for any.
-        closing = [asyncio.wrap_future(each.runner.close()) for each in cleared]
-        if closing:
-            await asyncio.wait(closing, timeout=CLOSING_SECONDS)
-        if self.scenario and simulation_of(self.scenario) == simulation:
-            desk.follow(self.scenario, self.starting_inputs(self.scenario))
-        else:
-            desk.restart()
-        return desk, self._lost_a_mission.pop(key, False)
-
-    def bookmark(self, tab: str) -> Bookmark | None:
-        """A tab's own, or else a new one in the recording that the command line named."""
-        if tab in self._bookmarks:
-            return self.keep_bookmark(tab, self._bookmarks[tab])
-        given = self.recording
-        return self.keep_bookmark(tab, Bookmark(str(given.path), given)) if given else None
-
-    def keep_bookmark(self, tab: str, bookmark: Bookmark) -> Bookmark:
-        """Only those of the latest few tabs are kept."""
-        self._bookmarks.pop(tab, None)
-        self._bookmarks[tab] = bookmark
-        if len(self._bookmarks) > MOST_BOOKMARKS:
-            del self._bookmarks[next(iter(self._bookmarks))]
-        return bookmark
-
-    def close(self) -> None:
-        for closed in [desk.runner.close() for desk in self._desks.values()]:
-            with contextlib.suppress(TimeoutError):
-                closed.result(CLOSING_SECONDS / len(self._desks))
-
-    def _make_room(self, missions: int) -> list[Desk]:
-        """Clear desks that no tab shows: first those never started, then the longest unseen."""
-        excess = missions + sum(desk.MISSIONS for desk in self._desks.values()) - MOST_MISSIONS
-        unseen = [item for item in self._desks.items() if not item[1].runner.watched]
-        unseen.sort(key=lambda item: (item[1].step > 0, item[1].runner.watched_at))
-        chosen = []
-        while excess > 0:
-            if not unseen:
-                raise RunError(
-                    f"Other tabs are showing all the {MOST_MISSIONS} missions that the control "
-                    "room runs at once. Close one of them, and reload this page."
-                )
-            chosen.append(unseen.pop(0))
-            excess -= chosen[-1][1].MISSIONS
-        self._lost_a_mission |= {key: True for key, desk in chosen if desk.step}
-        return [self._desks.pop(key) for key, _ in chosen]
 
 
 def simulation_of(scenario: Scenario) -> str:

@@ -1,28 +1,25 @@
 """The frame around every view, and the small parts that views share."""
 
-import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
 from nicegui import ui
 
-from ...coordinator.errors import InputError, RunError
-from . import words
 from .feed import Feed
 
 STATIC = Path(__file__).with_name("static")
 VIEWS = {"/team": "Team", "/observation": "Observation", "/replay": "Replay"}
 SPEEDS = (5, 20, 100, 1000)
-FAILURES = (InputError, RunError, MemoryError, OSError)
 # A frame that comes before the first fed element has loaded waits in `teamwireEarly`.
 _HEAD = """<link rel="stylesheet" href="/static/page.css">
 <script>
   window.teamwireEarly = {};
   window.teamwireShow = (news) => void Object.assign(teamwireEarly, JSON.parse(news));
 </script>"""
+
+ui.toggle.default_props("dense unelevated no-caps toggle-color=chosen")
 
 
 def header(path: str) -> ui.element:
@@ -65,14 +62,10 @@ def button(title: str, icon: str | None, on_click: Any, main: bool = False) -> u
     return made.props("no-caps no-wrap " + ("unelevated" if main else "flat"))
 
 
-def toggle(options: dict[Any, str]) -> ui.toggle:
-    return ui.toggle(options).props("dense unelevated no-caps toggle-color=chosen")
-
-
 def speed_chooser(owner: Any) -> None:
     """Sets `owner.speed`."""
     with box("choice"):
-        toggle({speed: f"{speed:,}" for speed in SPEEDS}).bind_value(owner, "speed")
+        ui.toggle({speed: f"{speed:,}" for speed in SPEEDS}).bind_value(owner, "speed")
         text("steps/s", "small")
 
 
@@ -101,13 +94,3 @@ def keep_fresh(refresh: Callable[[], None], seconds: float) -> Callable[[], None
 
     ui.timer(seconds, redraw)
     return redraw
-
-
-async def attempt(order: Future[Any]) -> bool:
-    """Wait for an order to the missions, and say so if it was refused."""
-    try:
-        await asyncio.wrap_future(order)
-    except FAILURES as error:
-        ui.notify(words.sentence(error), type="negative", multi_line=True)
-        return False
-    return True

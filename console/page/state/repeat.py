@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import words
-from .moment import Moment
+from .overview import Overview
 
 
-def command(moment: Moment, where: Mapping[str, Any]) -> str:
+def command(overview: Overview, where: Mapping[str, Any]) -> str:
     """`where` holds the options that say where it runs."""
-    options = {name: moment.first[name] for name in moment.given if name != "steps"}
-    options |= {"steps": moment.step} if moment.step else {}
-    arguments = ["teamwire", moment.simulation]
+    options = {name: overview.first[name] for name in overview.given if name != "steps"}
+    options |= {"steps": overview.step} if overview.step else {}
+    arguments = ["teamwire", overview.simulation]
     for name, value in (options | dict(where)).items():
         flag, spelled = "--" + name.replace("_", "-"), _spelled(value)
         joined = isinstance(value, bool) or spelled.startswith("-")
         arguments += [f"{flag}={spelled}"] if joined else [flag, spelled]
-    for step, inputs in moment.changes.items():
-        if step < moment.step:  # a later one has had no effect yet
+    for step, inputs in overview.changes.items():
+        if step < overview.step:  # a later one has had no effect yet
             for name, value in inputs.items():
                 arguments += ["--change", f"{step}:{name}={_spelled(value)}"]
     return shlex.join(arguments)

@@ -6,10 +6,10 @@ from typing import Any
 
 from nicegui import ui
 
-from ...coordinator.inputs.parameters import Parameter
-from . import words
-from .draft import Draft
-from .shell import alert, box, hint, named, text
+from ....coordinator.inputs.parameters import Parameter
+from ..state import words
+from ..state.draft import Draft
+from ..widgets.parts import alert, box, hint, named, text
 
 # The model's inputs are sorted by who may change them; other groups keep their own names.
 _MODEL_SECTIONS = {"team": "Team", "world": "World", "fixed": "Fixed for a mission"}

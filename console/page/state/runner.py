@@ -10,11 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
 
-from ...coordinator.engine.mission import Mission
-from ...coordinator.errors import InputError, RunError
-from ...coordinator.records.recording import Event
+from ....coordinator.engine.mission import Mission
+from ....coordinator.errors import InputError, RunError
+from ....coordinator.records.recording import Event
 from . import words
-from .moment import Log, Moment
+from .overview import MissionReader, Overview
 
 Outcome = TypeVar("Outcome")
 TURN_SECONDS = 0.04  # of stepping, after which the page's orders are heard
@@ -37,7 +37,7 @@ class Runner:
     """Missions that advance in step with each other. Its methods return at once, in any thread."""
 
     def __init__(self) -> None:
-        self.moments: tuple[Moment, ...] = ()  # the latest of each mission
+        self.overviews: tuple[Overview, ...] = ()  # the latest of each mission
         self.running = self.finished = self.closed = False
         self.speed = 20  # steps a second
         self.rate = 0.0  # as measured
@@ -45,7 +45,7 @@ class Runner:
         self.drivers: list[Driver] = []  # one for each mission, or none
         self.watched_at = time.monotonic()
         self._opening: Future[None] | None = None
-        self._logs: list[Log] = []
+        self._readers: list[MissionReader] = []
         self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._due_at, self._step_seconds = 0.0, TURN_SECONDS
         self._progress: collections.deque[tuple[float, int]] = collections.deque()
@@ -71,11 +71,11 @@ class Runner:
 
         def replace() -> None:
             self._close_missions()
-            self.failure, self.moments, self._step_seconds = "", (), TURN_SECONDS
+            self.failure, self.overviews, self._step_seconds = "", (), TURN_SECONDS
             try:
                 for start in starts:
-                    self._logs.append(Log(start()))
-                self.drivers = [driver(log.mission) for log in self._logs] if driver else []
+                    self._readers.append(MissionReader(start()))
+                self.drivers = [driver(each.mission) for each in self._readers] if driver else []
             except Exception as error:
                 self._fail(error)
 
@@ -96,13 +96,13 @@ class Runner:
         """Change every mission, or just one, before the same step."""
 
         def change() -> None:
-            logs = self._live() if only is None else self._live()[only : only + 1]
-            changes = inputs(logs[0].mission)
-            for mission in (log.mission for log in logs):  # all take it, or none does
+            readers = self._live() if only is None else self._live()[only : only + 1]
+            changes = inputs(readers[0].mission)
+            for mission in (reader.mission for reader in readers):  # all take it, or none does
                 mission.simulation.check(mission.config.changed(changes))
-            for log in logs:
-                log.mission.change(**changes)
-                log.events.append(Event(log.mission.step, label))
+            for reader in readers:
+                reader.mission.change(**changes)
+                reader.events.append(Event(reader.mission.step, label))
 
         return self._order(change)
 
@@ -110,10 +110,10 @@ class Runner:
         """Hand each mission to a driver, or take it back."""
 
         def hand_over() -> None:
-            logs, earlier = self._live(), self.drivers
-            self.drivers = [driver(log.mission) for log in logs] if driver else []
-            for log, each in zip(logs, earlier, strict=False):
-                log.events += each.events
+            readers, earlier = self._live(), self.drivers
+            self.drivers = [driver(reader.mission) for reader in readers] if driver else []
+            for reader, each in zip(readers, earlier, strict=False):
+                reader.events += each.events
 
         return self._order(hand_over)
 
@@ -146,13 +146,13 @@ class Runner:
 
     def _work(self) -> None:
         while True:
-            going = self.running and self.watched and bool(self._logs) and not self.finished
+            going = self.running and self.watched and bool(self._readers) and not self.finished
             if not going:
                 self._progress.clear()
                 self.rate = 0.0
             elif not self._progress:
                 self._due_at = time.monotonic()
-                self._progress.append((self._due_at, self._logs[0].mission.step))
+                self._progress.append((self._due_at, self._readers[0].mission.step))
             wait = self._due_at - time.monotonic() if going else 0.1 if self.running else None
             try:
                 order = self._orders.get(timeout=wait and max(0, wait))
@@ -175,38 +175,38 @@ class Runner:
         self._due_at += steps / speed
         self._step_seconds = max(1e-6, (now - began) / steps)
         self._publish()
-        if self.moments and self._progress:
-            self._progress.append((now, self.moments[0].step))
+        if self.overviews and self._progress:
+            self._progress.append((now, self.overviews[0].step))
             while len(self._progress) > 2 and self._progress[1][0] < now - RATE_SECONDS:
                 self._progress.popleft()
             since, first = self._progress[0]
-            self.rate = (self.moments[0].step - first) / (now - since) if now - since > 1 else 0
+            self.rate = (self.overviews[0].step - first) / (now - since) if now - since > 1 else 0
 
     def _advance(self, steps: int) -> None:
         try:
-            for each in self.drivers or [log.mission for log in self._logs]:
+            for each in self.drivers or [reader.mission for reader in self._readers]:
                 each.advance(steps)
         except Exception as error:
             self._fail(error)
 
     def _publish(self) -> None:
-        if not self._logs:
+        if not self._readers:
             return
-        self.finished = self._logs[0].mission.finished
+        self.finished = self._readers[0].mission.finished
         if self.finished:
             self.running = False
         try:
-            self.moments = tuple(
-                log.look(not self.running, self.drivers[index].events if self.drivers else ())
-                for index, log in enumerate(self._logs)
+            self.overviews = tuple(
+                reader.look(not self.running, self.drivers[index].events if self.drivers else ())
+                for index, reader in enumerate(self._readers)
             )
         except Exception as error:
             self._fail(error)
 
-    def _live(self) -> list[Log]:
-        if not self._logs:
+    def _live(self) -> list[MissionReader]:
+        if not self._readers:
             raise RunError("No mission is under way. Restart it first.")
-        return self._logs
+        return self._readers
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, InputError | RunError | MemoryError):
@@ -215,10 +215,10 @@ class Runner:
         self._close_missions()
 
     def _close_missions(self) -> None:
-        logs, self._logs, self.drivers, self.finished = self._logs, [], [], False
+        readers, self._readers, self.drivers, self.finished = self._readers, [], [], False
         self._progress.clear()
-        for log in logs:
+        for reader in readers:
             try:
-                log.mission.close()
+                reader.mission.close()
             except Exception:  # its cluster may be gone, and this thread must outlive that
                 _logger.exception("A mission did not close.")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...learning.configuring.proposal import Option, Proposal
-from ...learning.model import Model
+from ....learning.configuring.proposal import Option, Proposal
+from ....learning.model import Model
 from . import words
 
 AIMS = {"maximize": "More", "minimize": "Less", "target": "Aim at", "keep": "Limits only"}
@@ -13,7 +13,7 @@ USUAL_AXES = ("reward", "messages_per_agent")
 
 
 @dataclass
-class Wish:
+class GoalForm:
     """What the person has asked for, and the answer."""
 
     free: list[str]
@@ -27,14 +27,14 @@ class Wish:
     chosen: int = 0  # among `options`
 
     @classmethod
-    def usual(cls, model: Model, changeable: list[str]) -> "Wish":
+    def usual(cls, model: Model, changeable: list[str]) -> "GoalForm":
         outputs = list(
             dict.fromkeys([*(n for n in USUAL_AXES if n in model.outputs), *model.outputs])
         )
         free = [name for name in changeable if model.inputs[name].free]
-        wish = cls(free, outputs[0], outputs[:2][-1])
-        wish.add_limit()
-        return wish
+        asked = cls(free, outputs[0], outputs[:2][-1])
+        asked.add_limit()
+        return asked
 
     @property
     def options(self) -> list[Option]:

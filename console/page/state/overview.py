@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...coordinator.arrays import with_room
-from ...coordinator.contract import Measure
-from ...coordinator.engine.mission import Mission
-from ...coordinator.engine.result import traffic_of
-from ...coordinator.messaging.ledger import Ledger
-from ...coordinator.records.recording import Event, Recording
+from ....coordinator.arrays import with_room
+from ....coordinator.contract import Measure
+from ....coordinator.engine.mission import Mission
+from ....coordinator.engine.result import traffic_of
+from ....coordinator.messaging.ledger import Ledger
+from ....coordinator.records.recording import Event, Recording
 
 LEDGER_SECONDS = 0.5  # between readings of a ledger that has to be fetched from the hosts
 
@@ -25,7 +25,7 @@ class Traffic(NamedTuple):
     wire: Mapping[str, Any] = {}
 
 
-class Moment(NamedTuple):
+class Overview(NamedTuple):
     """Nothing in it changes later, so any thread may read it."""
 
     simulation: str
@@ -44,7 +44,7 @@ class Moment(NamedTuple):
     actors: int = 0
 
 
-class Log:
+class MissionReader:
     """Follows a live mission. A look costs the same however long the mission has run."""
 
     def __init__(self, mission: Mission) -> None:
@@ -54,7 +54,7 @@ class Log:
         self._sent, self._readings = np.zeros((1, 2)), 1
         self._step, self._traffic, self._traffic_due = 0, Traffic(0, {}), 0.0
 
-    def look(self, at_rest: bool, events: Sequence[Event] = ()) -> Moment:
+    def look(self, at_rest: bool, events: Sequence[Event] = ()) -> Overview:
         mission, step, first = self.mission, self.mission.step, self.mission.simulation.config
         for name, values in mission.series(self._step).items():
             self._series[name] = with_room(self._series[name], step)
@@ -62,7 +62,7 @@ class Log:
         self._step = step
         if at_rest or mission.simulation.relayed or time.monotonic() >= self._traffic_due:
             self._read_traffic()
-        return Moment(
+        return Overview(
             simulation=mission.simulation.name,
             step=step,
             measures=mission.simulation.measures,
@@ -92,7 +92,7 @@ class Log:
         self._traffic_due = time.monotonic() + LEDGER_SECONDS
 
 
-class Tape:
+class RecordingReader:
     """A recording, read at any step."""
 
     def __init__(self, recording: Recording) -> None:
@@ -100,7 +100,7 @@ class Tape:
         marks = [(mark.step, sum(mark.bytes.values())) for mark in recording.traffic]
         self._sent = np.array([(0, 0), *marks], float)
 
-    def look(self, step: int) -> Moment:
+    def look(self, step: int) -> Overview:
         recording = self.recording
         passed = bisect.bisect_right(recording.traffic, step, key=lambda mark: mark.step)
         traffic = Traffic(0, {})
@@ -111,7 +111,7 @@ class Tape:
                 for kind, count in mark.messages.items()
             }
             traffic = Traffic(mark.step, by_kind)
-        return Moment(
+        return Overview(
             simulation=recording.simulation,
             step=step,
             measures=recording.measures,

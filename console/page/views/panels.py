@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...coordinator.contract import Measure
-from ...coordinator.messaging.ledger import Ledger
-from . import words
-from .feed import Cell, Chart, Links, Readout, Table
-from .moment import Moment, Traffic
-from .shell import box, card, hint, text
-from .timeline import Bands, Segment, Span, measure_chart
+from ....coordinator.contract import Measure
+from ....coordinator.messaging.ledger import Ledger
+from ..state import words
+from ..state.overview import Overview, Traffic
+from ..state.timeline import Bands, Period, Span, measure_chart
+from ..widgets.feed import Cell, Chart, Links, Readout, Table
+from ..widgets.parts import box, card, hint, text
 
 NO_BANDS: Bands = {}
 EVENTS_LISTED, SEGMENTS_COMPARED = 30, 4
@@ -41,14 +41,14 @@ class Measures:
 
     def show(
         self,
-        moment: Moment,
-        shown: Sequence[Segment],
+        overview: Overview,
+        shown: Sequence[Period],
         span: Span,
         whatif: Bands = NO_BANDS,
         now: Bands = NO_BANDS,
     ) -> None:
         for name, chart in self._charts.items():
-            data = measure_chart(moment, name, shown, span) | {"step": moment.step}
+            data = measure_chart(overview, name, shown, span) | {"step": overview.step}
             if name in whatif:
                 shift = words.shift(now[name][0], whatif[name][0]) if name in now else ""
                 data |= {"whatif": list(whatif[name]), "shift": shift, "ahead": True}
@@ -60,7 +60,7 @@ class Events:
     def __init__(self) -> None:
         self._table = Table().classes("plain")
 
-    def show(self, shown: Sequence[Segment]) -> None:
+    def show(self, shown: Sequence[Period]) -> None:
         rows = [
             [
                 Cell(str(each.number), tone="badge"),
@@ -84,7 +84,7 @@ class Segments:
                 "often falls outside it."
             )
 
-    def show(self, moment: Moment, shown: Sequence[Segment]) -> None:
+    def show(self, overview: Overview, shown: Sequence[Period]) -> None:
         shown = shown[-SEGMENTS_COMPARED:][::-1]
         headers: list[Any] = ["Measure"]
         for each in shown:
@@ -95,12 +95,12 @@ class Segments:
             ]
         rows = [
             [measure.label, *(cell for each in shown for cell in _comparison(each, name))]
-            for name, measure in moment.measures.items()
+            for name, measure in overview.measures.items()
         ]
         self._table.fill(headers, rows)
 
 
-def _comparison(segment: Segment, name: str) -> tuple[Cell, Cell]:
+def _comparison(segment: Period, name: str) -> tuple[Cell, Cell]:
     actual, band = segment.means.get(name), segment.predicted.get(name)
     shown = Cell("–" if actual is None else words.number(actual), tone="total")
     if not band:

@@ -7,19 +7,19 @@ from typing import Any
 
 from nicegui import ui
 
-from ...agents.observation.config import ObservationConfig
-from ...coordinator.engine.mission import Mission
-from ...coordinator.errors import InputError
-from . import steering, words
-from .desk import ObservationDesk
-from .feed import Field, Readout
+from ....agents.observation.config import ObservationConfig
+from ....coordinator.engine.mission import Mission
+from ....coordinator.errors import InputError
+from ..state import steering, words
+from ..state.overview import Overview, scene_of
+from ..state.timeline import Span
+from ..state.workspace import ObservationWorkspace
+from ..widgets.feed import Field, Readout
+from ..widgets.parts import alert, box, button, named, text
 from .form import choice
-from .live_view import LiveView
-from .moment import Moment, scene_of
+from .live import LiveView, attempt
+from .observation_panels import CoverageCharts, field_legend, field_picture, score
 from .panels import fates
-from .scenes import CoverageCharts, field_legend, field_picture, score
-from .shell import FAILURES, alert, attempt, box, button, named, text
-from .timeline import Span
 
 MOST_SUBSET_BUTTONS = 12
 SUBSET_COLOURS = 8
@@ -32,27 +32,27 @@ class ObservationView(LiveView):
     CHART_EVERY = 4  # frames, while the fields move
 
     def build(self) -> None:
-        assert isinstance(self.desk, ObservationDesk)
+        assert isinstance(self.workspace, ObservationWorkspace)
         with box("sides"):
-            self._sides = [Side(self, self.desk, index) for index in range(len(self.SIDES))]
+            self._sides = [Side(self, self.workspace, index) for index in range(len(self.SIDES))]
         field_legend()
         self._charts, self._frames = CoverageCharts(), 0
 
-    def draw(self, moments: Sequence[Moment], span: Span) -> None:
-        for side, moment in zip(self._sides, moments, strict=True):
-            side.show(moment)
-        if self._frames % self.CHART_EVERY == 0 or moments[0].digest or not moments[0].step:
-            self._charts.show(moments, span)
+    def draw(self, overviews: Sequence[Overview], span: Span) -> None:
+        for side, overview in zip(self._sides, overviews, strict=True):
+            side.show(overview)
+        if self._frames % self.CHART_EVERY == 0 or overviews[0].digest or not overviews[0].step:
+            self._charts.show(overviews, span)
         self._frames += 1
 
 
 class Side:
     """One mission's field, with its own planner and subsets."""
 
-    def __init__(self, view: LiveView, desk: ObservationDesk, index: int) -> None:
-        self._view, self._desk, self._index = view, desk, index
+    def __init__(self, view: LiveView, workspace: ObservationWorkspace, index: int) -> None:
+        self._view, self._workspace, self._index = view, workspace, index
         # The observers that go where the next click is.
-        self._chosen: list[int] = desk.memory.setdefault(f"chosen {index}", [])
+        self._chosen: list[int] = workspace.memory.setdefault(f"chosen {index}", [])
         self._declared = ObservationConfig.parameters()
         self._shown_subsets: tuple[object, ...] = ()
         self._shown_own: tuple[str, ...] = ()
@@ -71,22 +71,22 @@ class Side:
                 self._release = button("Hand back", None, self._hand_back).set_visibility(False)
             self._fates = Readout().classes("hint")
 
-    def show(self, moment: Moment) -> None:
-        chosen = self._held(moment.scene)
-        self._field.show(field_picture(moment, chosen))
-        self._score.show(score(moment))
-        self._fates.show(fates(moment.traffic))
-        self._release.visible = bool(moment.config["steer"])
+    def show(self, overview: Overview) -> None:
+        chosen = self._held(overview.scene)
+        self._field.show(field_picture(overview, chosen))
+        self._score.show(score(overview))
+        self._fates.show(fates(overview.traffic))
+        self._release.visible = bool(overview.config["steer"])
         who = "the subset" if len(chosen) > 1 else "this observer"
         self._advice.show(
             f"Click where {who} should go." if chosen else "Click an observer to take over."
         )
-        self._show_own_inputs(moment)
-        self._show_subsets(moment)
+        self._show_own_inputs(overview)
+        self._show_subsets(overview)
 
     def _build_planner(self) -> None:
-        own = self._desk.sides[self._index]
-        offered = [*self._desk.room.planners, str(own["planner"])]
+        own = self._workspace.sides[self._index]
+        offered = [*self._workspace.launcher.planners, str(own["planner"])]
         self._planner = named(choice(self._declared["planner"], offered), "Planner")
         self._planner.classes("planner").value = str(own["planner"])
         self._planner.props["title"] = self._declared["planner"].help
@@ -99,29 +99,30 @@ class Side:
 
     async def _replan(self) -> None:
         """Both missions start over, so that they stay on the same targets."""
-        desk, own = self._desk, self._desk.sides[self._index]
-        typed = str(self._planner.value or own["planner"])
+        workspace, own = self._workspace, self._workspace.sides[self._index]
+        declared, typed = self._declared["planner"], str(self._planner.value or own["planner"])
         for each in (self._planner, self._size):
             each.classes(remove="faulty")
         try:
-            planner = await asyncio.to_thread(desk.room.load, self._declared["planner"], typed)
-            if desk.replan(self._index, {"planner": planner, "subset_size": self._size.value}):
+            planner = await asyncio.to_thread(workspace.launcher.load, declared, typed)
+            if workspace.replan(self._index, {"planner": planner, "subset_size": self._size.value}):
                 self._view.restart()
             self._fault.text = ""
-        except FAILURES as error:
+        except words.FAILURES as error:
             self._fault.text = words.sentence(error)
-            (self._size if "`subset_size`" in str(error) else self._planner).classes("faulty")
+            of_size = "subset_size" in getattr(error, "about", ())
+            (self._size if of_size else self._planner).classes("faulty")
 
-    def _show_own_inputs(self, moment: Moment) -> None:
+    def _show_own_inputs(self, overview: Overview) -> None:
         """A scenario may choose them, and a smaller team shrinks a subset."""
-        planner, size = own = str(moment.config["planner"]), str(moment.config["subset_size"])
+        planner, size = own = str(overview.config["planner"]), str(overview.config["subset_size"])
         if own != self._shown_own:
             self._shown_own, self._size.value = own, size
             options = list(dict.fromkeys([*self._planner.options, planner]))
             self._planner.set_options(options, value=planner)
 
-    def _show_subsets(self, moment: Moment) -> None:
-        scene = moment.scene
+    def _show_subsets(self, overview: Overview) -> None:
+        scene = overview.scene
         count, held = int(scene.subsets[-1]) + 1, set(scene.subsets[scene.steered].tolist())
         if (count, held) == self._shown_subsets:
             return
@@ -168,5 +169,5 @@ class Side:
         def inputs(mission: Mission) -> dict[str, str]:
             return {"steer": order(mission.config, scene_of(mission))}
 
-        await attempt(self._desk.runner.change(inputs, label, self._index))
+        await attempt(self._workspace.runner.change(inputs, label, self._index))
         self._view.redraw()

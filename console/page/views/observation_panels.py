@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from . import words
-from .feed import Chart
-from .moment import Moment
-from .shell import box, text
-from .timeline import Span, bytes_line, line, marks, segments
+from ..state import words
+from ..state.overview import Overview
+from ..state.timeline import Span, bytes_line, line, marks, segments
+from ..widgets.feed import Chart
+from ..widgets.parts import box, text
 
 COVERAGE, PRESENT = "mean_observed", "mean_present"
 _LEGEND = {
@@ -21,8 +21,8 @@ _LEGEND = {
 }
 
 
-def field_picture(moment: Moment, chosen: Collection[int] = ()) -> dict[str, Any]:
-    scene, config = moment.scene, moment.config
+def field_picture(overview: Overview, chosen: Collection[int] = ()) -> dict[str, Any]:
+    scene, config = overview.scene, overview.config
     size = [float(config["width"]), float(config["height"])]
     decimals = 4 - round(math.log10(max(size)))  # finer than a pixel
 
@@ -30,7 +30,7 @@ def field_picture(moment: Moment, chosen: Collection[int] = ()) -> dict[str, Any
         return rows.reshape(-1, 2).astype(float).round(decimals).tolist()
 
     return {
-        "step": moment.step,
+        "step": overview.step,
         "size": size,
         "range": float(config["sensor_range"]),
         "radio": config.get("radio_range"),
@@ -45,10 +45,10 @@ def field_picture(moment: Moment, chosen: Collection[int] = ()) -> dict[str, Any
     }
 
 
-def score(moment: Moment) -> str:
+def score(overview: Overview) -> str:
     """Such as "19 of 24 observed"."""
-    values, targets = moment.series[COVERAGE], moment.config["targets"]
-    if len(present := moment.series.get(PRESENT, [])):
+    values, targets = overview.series[COVERAGE], overview.config["targets"]
+    if len(present := overview.series.get(PRESENT, [])):
         targets = int(present[-1])
     return f"{values[-1]:,.0f} of {targets:,} observed" if len(values) else f"{targets:,} targets"
 
@@ -67,11 +67,11 @@ class CoverageCharts:
             self._coverage = Chart(heading="Coverage", unit="targets observed; mean so far")
             self._bytes = Chart(heading="Bytes", unit="sent so far")
 
-    def show(self, moments: Sequence[Moment], span: Span) -> None:
-        events = [mark for each in moments for mark in marks(segments(each, None), span, False)]
-        series = [each.series[COVERAGE] for each in moments]
-        present = moments[0].series.get(PRESENT)
-        top = moments[0].config["targets"] if present is None else int(present.max(initial=1))
+    def show(self, overviews: Sequence[Overview], span: Span) -> None:
+        events = [mark for each in overviews for mark in marks(segments(each, None), span, False)]
+        series = [each.series[COVERAGE] for each in overviews]
+        present = overviews[0].series.get(PRESENT)
+        top = overviews[0].config["targets"] if present is None else int(present.max(initial=1))
         shared = {"span": list(span), "marks": events}
         self._coverage.show(
             shared
@@ -84,8 +84,8 @@ class CoverageCharts:
         self._bytes.show(
             shared
             | {
-                "lines": [bytes_line(each, span) for each in moments],
-                "values": [words.size(each.sent[-1, 1]) for each in moments],
+                "lines": [bytes_line(each, span) for each in overviews],
+                "values": [words.size(each.sent[-1, 1]) for each in overviews],
                 "dashed": True,  # equal subsets send equal bytes, and one line would hide the other
             }
         )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...coordinator.errors import InputError
+from ....coordinator.errors import InputError
 
 MOST_LISTED, MOST_SEARCHED, DEEPEST = 200, 20_000, 3
 MARK_WITHIN_BYTES = 2**14

@@ -5,6 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ....coordinator.errors import InputError, RunError
+
+FAILURES = (InputError, RunError, MemoryError, OSError)  # those that `sentence` spells
 MOST_NAMED_CHANGES = 4
 _ARROW = "\u00a0→\u00a0"  # a line does not break beside it
 
@@ -68,7 +71,7 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
     return ", ".join(parts[:MOST_NAMED_CHANGES]) + (f" and {others} more" if others > 0 else "")
 
 
-def sentence(error: BaseException) -> str:
+def sentence(error: BaseException | str) -> str:
     """A failure's message, without the backticks around inputs' names."""
     if isinstance(error, MemoryError):
         return "This needs more memory than the machine has. Ask for a smaller mission."

@@ -9,16 +9,16 @@ from typing import Any
 
 from nicegui import events, ui
 
-from ...coordinator.records.recording import open_recording
-from . import words
-from .feed import Command, Field, Readout, Scrubber, Table
-from .forecasts import forecast
-from .moment import Moment, Tape
+from ....coordinator.records.recording import open_recording
+from ..state import words
+from ..state.forecasts import forecast
+from ..state.overview import Overview, RecordingReader
+from ..state.tabs import Playback, Tabs
+from ..state.timeline import SETTLING_STEPS, Bands, Span, segments
+from ..widgets.feed import Command, Field, Readout, Scrubber, Table
+from ..widgets.parts import alert, box, button, card, hint, keep_fresh, named, speed_chooser, text
+from .observation_panels import CoverageCharts, field_legend, field_picture, score
 from .panels import Events, Measures, Segments, TrafficPanel
-from .room import Bookmark, Room
-from .scenes import CoverageCharts, field_legend, field_picture, score
-from .shell import FAILURES, alert, box, button, card, hint, keep_fresh, named, speed_chooser, text
-from .timeline import SETTLING_STEPS, Bands, Span, segments
 
 FRAME_SECONDS = 0.05
 MOST_UPLOAD_BYTES = 256 * 2**20
@@ -26,8 +26,8 @@ _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class ReplayView:
-    def __init__(self, room: Room, tab: str, status: ui.element) -> None:
-        self._room, self._tab = room, tab
+    def __init__(self, tabs: Tabs, tab: str, status: ui.element) -> None:
+        self._tabs, self._tab = tabs, tab
         self._player: Player | None = None
         with status:
             self._name = ui.label()
@@ -36,7 +36,7 @@ class ReplayView:
             self._stage = box("stage")
             self._build_library()
         self._redraw = keep_fresh(lambda: self._player and self._player.tick(), FRAME_SECONDS)
-        self._present(room.bookmark(tab))
+        self._present(tabs.playback(tab))
 
     def _build_library(self) -> None:
         with card("Open a recording", "library"):
@@ -45,7 +45,7 @@ class ReplayView:
                 "button of a live view, or with --record FILE.rec."
             )
             with box("line"):
-                if names := self._room.folder.files(".rec"):
+                if names := self._tabs.launcher.folder.files(".rec"):
                     chooser = ui.select(names, label="In this folder", on_change=self._open)
                     named(chooser, "In this folder")
                 upload = ui.upload(
@@ -66,8 +66,8 @@ class ReplayView:
         )
 
     async def _open(self, event: events.ValueChangeEventArguments[Any]) -> None:
-        if self._room.folder.holds(event.value):
-            await self._load(self._room.folder.path / event.value, event.value)
+        if self._tabs.launcher.folder.holds(event.value):
+            await self._load(self._tabs.launcher.folder.path / event.value, event.value)
 
     async def _receive(self, event: events.UploadEventArguments) -> None:
         if event.file.size() > MOST_UPLOAD_BYTES:  # NiceGUI leaves the limit to the browser
@@ -80,33 +80,33 @@ class ReplayView:
     async def _load(self, file: Path, name: str) -> None:
         try:
             recording = await asyncio.to_thread(open_recording, file)
-        except FAILURES as error:
+        except words.FAILURES as error:
             self._fault.text = words.sentence(error).replace(str(file), name)
             return
-        self._present(self._room.keep_bookmark(self._tab, Bookmark(name, recording)))
+        self._present(self._tabs.keep_playback(self._tab, Playback(name, recording)))
 
-    def _present(self, bookmark: Bookmark | None) -> None:
+    def _present(self, playback: Playback | None) -> None:
         self._player, self._fault.text = None, ""
         self._controls.clear()
         self._stage.clear()
-        if bookmark:
-            self._name.text = bookmark.name
-            self._player = Player(self._room, bookmark, self._controls, self._stage)
+        if playback:
+            self._name.text = playback.name
+            self._player = Player(self._tabs, playback, self._controls, self._stage)
         self._redraw()
 
 
 class Player:
     def __init__(
-        self, room: Room, bookmark: Bookmark, controls: ui.element, stage: ui.element
+        self, tabs: Tabs, playback: Playback, controls: ui.element, stage: ui.element
     ) -> None:
-        self._room, self._bookmark, self._recording = room, bookmark, bookmark.recording
-        self._tape, self._steps = Tape(self._recording), self._recording.steps
+        self._tabs, self._playback, self._recording = tabs, playback, playback.recording
+        self._reader, self._steps = RecordingReader(self._recording), self._recording.steps
         self._is_team = self._recording.header.built_in and self._recording.simulation == "team"
         self._has_field = self._shows_a_field()
         self._ticked_at, self._drawn = time.monotonic(), None
-        if bookmark.step is None:
-            bookmark.step = 0 if bookmark.playing or self._has_field else self._steps
-        whole = segments(self._tape.look(self._steps), None)
+        if playback.step is None:
+            playback.step = 0 if playback.playing or self._has_field else self._steps
+        whole = segments(self._reader.look(self._steps), None)
         self._marks = [each.start for each in whole if each.start]
         with controls:
             self._build_controls()
@@ -114,25 +114,25 @@ class Player:
             self._build_panels()
 
     def tick(self) -> None:
-        bookmark, now = self._bookmark, time.monotonic()
-        step = bookmark.step or 0
-        if bookmark.playing:
-            step = bookmark.step = min(self._steps, step + (now - self._ticked_at) * bookmark.speed)
-            bookmark.playing = step < self._steps
+        playback, now = self._playback, time.monotonic()
+        step = playback.step or 0
+        if playback.playing:
+            step = playback.step = min(self._steps, step + (now - self._ticked_at) * playback.speed)
+            playback.playing = step < self._steps
         self._ticked_at = now
-        self._play.text = "Pause" if bookmark.playing else "Play"
-        self._play.icon = "pause" if bookmark.playing else "play_arrow"
+        self._play.text = "Pause" if playback.playing else "Play"
+        self._play.icon = "pause" if playback.playing else "play_arrow"
         if self._drawn != int(step):
             self._drawn = int(step)
-            self._draw(self._tape.look(self._drawn))
+            self._draw(self._reader.look(self._drawn))
 
     def _shows_a_field(self) -> bool:
         """A file may say that it is of target observation, and hold something else."""
         if self._recording.simulation != "observe":
             return False
         try:
-            moments = map(self._tape.look, (0, self._steps))
-            return all(field_picture(moment) and score(moment) for moment in moments)
+            overviews = map(self._reader.look, (0, self._steps))
+            return all(field_picture(overview) and score(overview) for overview in overviews)
         except _MISSHAPEN:
             return False
 
@@ -140,10 +140,10 @@ class Player:
         self._play = button("Play", "play_arrow", self._toggle, main=True).classes("play")
         self._clock = Readout().classes("clock")
         self._scrubber = Scrubber().on("seek", self._seek, throttle=FRAME_SECONDS)
-        speed_chooser(self._bookmark)
+        speed_chooser(self._playback)
 
     def _build_panels(self) -> None:
-        recording, bookmark = self._recording, self._bookmark
+        recording, playback = self._recording, self._playback
         for note in recording.notes:
             ui.label(note).classes("notice banner").props("role=status")
         if self._has_field:
@@ -168,48 +168,48 @@ class Player:
             with card("Inputs that differ from the defaults"):
                 self._inputs = Table().classes("plain wrapping")
         with card("Repeat this from a terminal", "repeat"):
-            name = f"./{bookmark.name}" if bookmark.name.startswith("-") else bookmark.name
+            name = f"./{playback.name}" if playback.name.startswith("-") else playback.name
             named_files = [
                 f"{each}={recording.config.get(each)}" for each in recording.header.fingerprints
             ]
             again = [word for each in named_files for word in ("--set", each)]
             Command().show(shlex.join(["teamwire", "replay", name, "--verify", *again]))
             with box("needs"):
-                if contents := bookmark.contents:
+                if contents := playback.contents:
                     button(name, "download", lambda: ui.download.content(contents, name))
                 caution = " It loads the files after --set, so use it only if you trust them."
                 hint("It runs the mission again, and compares the digests." + caution * bool(again))
 
-    def _draw(self, moment: Moment) -> None:
+    def _draw(self, overview: Overview) -> None:
         span = Span(0, max(1, self._steps))
-        self._clock.show(f"Step {moment.step:,} of {self._steps:,}")
-        self._scrubber.show({"step": moment.step, "steps": self._steps, "marks": self._marks})
+        self._clock.show(f"Step {overview.step:,} of {self._steps:,}")
+        self._scrubber.show({"step": overview.step, "steps": self._steps, "marks": self._marks})
         if self._has_field:
-            self._field.show(field_picture(moment))
-            self._score.show(score(moment))
-            self._coverage.show([moment], span)
-            self._events.show(segments(moment, None))
+            self._field.show(field_picture(overview))
+            self._score.show(score(overview))
+            self._coverage.show([overview], span)
+            self._events.show(segments(overview, None))
         else:
-            shown = segments(moment, self._predict, SETTLING_STEPS if self._is_team else 0)
-            self._measures.show(moment, shown, span)
+            shown = segments(overview, self._predict, SETTLING_STEPS if self._is_team else 0)
+            self._measures.show(overview, shown, span)
             if self._segments:
-                self._segments.show(moment, shown)
-        self._traffic.show(moment.traffic)
-        changed = {name for inputs in moment.changes.values() for name in inputs}
+                self._segments.show(overview, shown)
+        self._traffic.show(overview.traffic)
+        changed = {name for inputs in overview.changes.values() for name in inputs}
         rows = [
             [words.label(name), words.setting(value) or "none"]
-            for name, value in moment.config.items()
-            if name != "steps" and (name in changed or name in moment.given)
+            for name, value in overview.config.items()
+            if name != "steps" and (name in changed or name in overview.given)
         ]
         self._inputs.fill([], rows, "None, up to this step.")
 
     def _predict(self, config: Any) -> Bands:
-        return forecast(self._room.model, config).bands if self._is_team else {}
+        return forecast(self._tabs.launcher.model, config).bands if self._is_team else {}
 
     def _toggle(self) -> None:
-        self._bookmark.playing = not self._bookmark.playing
-        if self._bookmark.step == self._steps:
-            self._bookmark.step = 0
+        self._playback.playing = not self._playback.playing
+        if self._playback.step == self._steps:
+            self._playback.step = 0
 
     def _seek(self, event: events.GenericEventArguments) -> None:
-        self._bookmark.step = min(max(0, int(event.args)), self._steps)
+        self._playback.step = min(max(0, int(event.args)), self._steps)

@@ -1,11 +1,10 @@
 """The values in a form: a mission's inputs, and the edits that have not been applied yet."""
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-from ...coordinator.errors import InputError
-from ...coordinator.inputs.parameters import Options, Parameter
+from ....coordinator.errors import InputError
+from ....coordinator.inputs.parameters import Options, Parameter
 from . import words
 
 Loader = Callable[[Parameter, str], Any]
@@ -102,9 +101,8 @@ class Draft:
                 self.values = self._checked(self.given | usable)
                 break
             except InputError as error:
-                named = re.findall(r"`(\w+)`", str(error))
-                suspects = [name for name in usable if name in named] or list(usable)
-                faults[suspects[-1]] = words.sentence(error)
+                suspects = [name for name in error.about if name in usable] or [*reversed(usable)]
+                faults[suspects[0]] = words.sentence(error)
         self.faults = faults
         self.revision += 1
 

@@ -5,24 +5,24 @@ from typing import Any
 
 from nicegui import ui
 
-from ...coordinator.records.recording import Event
-from . import words
-from .feed import Cell, Readout, Table
+from ....coordinator.records.recording import Event
+from ..state import words
+from ..state.forecasts import Forecast, forecast, output_label
+from ..state.overview import Overview
+from ..state.timeline import SETTLING_STEPS, Bands, Span, segments
+from ..widgets.feed import Cell, Readout, Table
+from ..widgets.parts import box, card, text
 from .finder import Finder
-from .forecasts import Forecast, forecast, output_label
-from .live_view import LiveView
-from .moment import Moment
+from .live import LiveView
 from .panels import Measures, Segments, TrafficPanel
-from .shell import box, card, text
-from .timeline import SETTLING_STEPS, Bands, Span, segments
 
 HEADLINES = {"reward": "Reward", "messages_per_agent": "Messages"}
 
 
 class TeamView(LiveView):
     def build(self) -> None:
-        self._model = self.desk.room.model
-        self._measures = Measures(self.desk.simulation.measures)
+        self._model = self.workspace.launcher.model
+        self._measures = Measures(self.workspace.simulation.measures)
         with box("advice"):
             self._finder = Finder(self)
             with card("What if", "whatif-card"):
@@ -34,12 +34,12 @@ class TeamView(LiveView):
         self._segments = Segments(SETTLING_STEPS)
         self._traffic = TrafficPanel(live=True)
 
-    def draw(self, moments: Sequence[Moment], span: Span) -> None:
-        moment, (now, edited) = moments[0], self._forecasts()
-        shown = segments(moment, self._predict, SETTLING_STEPS)
-        self._measures.show(moment, shown, span, edited.bands, now.bands)
-        self._segments.show(moment, shown)
-        self._traffic.show(moment.traffic)
+    def draw(self, overviews: Sequence[Overview], span: Span) -> None:
+        overview, (now, edited) = overviews[0], self._forecasts()
+        shown = segments(overview, self._predict, SETTLING_STEPS)
+        self._measures.show(overview, shown, span, edited.bands, now.bands)
+        self._segments.show(overview, shown)
+        self._traffic.show(overview.traffic)
         self._show_whatif(now, edited)
         self._finder.show(now.bands)
 
@@ -51,7 +51,7 @@ class TeamView(LiveView):
             if name in now.bands and name in edited.bands
         )
 
-    def events(self, moment: Moment) -> list[Event]:
+    def events(self, overview: Overview) -> list[Event]:
         """With the predictions that were on the screen, which a later model may not repeat."""
         return [
             Event(
@@ -59,7 +59,7 @@ class TeamView(LiveView):
                 each.title,
                 {n: (m, lo, hi) for n, (m, lo, hi) in each.predicted.items()},
             )
-            for each in segments(moment, self._predict, most=None)
+            for each in segments(overview, self._predict, most=None)
         ]
 
     def _predict(self, config: Mapping[str, Any]) -> Bands:

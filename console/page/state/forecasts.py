@@ -4,10 +4,10 @@ import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ...coordinator.errors import InputError
-from ...learning.model import Band, Model
-from ...workbench.models.held_inputs import NotLearned
-from ...workbench.scenarios.orders import known_inputs
+from ....coordinator.errors import InputError
+from ....learning.model import Band, Model
+from ....workbench.models.held_inputs import NotLearned
+from ....workbench.scenarios.orders import known_inputs
 from . import words
 
 
@@ -26,11 +26,9 @@ def output_label(name: str) -> str:
 
 
 def explained(error: Exception) -> Forecast:
-    problem, _, remedy = words.sentence(error).partition("\n")
-    if isinstance(error, NotLearned):
-        return Forecast(problem=problem, remedy=remedy)
-    # The rest of that message advises `extrapolate`, which the page does not offer.
-    return Forecast(problem=problem.partition(" Stay in that range")[0])
+    """Of the remedies, the page offers only a model that knows more."""
+    problem = getattr(error, "problem", error)
+    return Forecast({}, words.sentence(problem), error.remedy if type(error) is NotLearned else "")
 
 
 @functools.lru_cache(maxsize=4096)

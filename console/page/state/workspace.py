@@ -3,39 +3,37 @@
 import functools
 from collections.abc import Mapping
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...coordinator.contract import Simulation
-from ...workbench.scenarios.director import Director
-from ...workbench.scenarios.reading import Scenario
+from ....coordinator.contract import Simulation
+from ....workbench.scenarios.director import Director
+from ....workbench.scenarios.reading import Scenario
 from .draft import Draft
+from .launcher import Launcher
 from .runner import Runner
-
-if TYPE_CHECKING:
-    from .room import Room
 
 RIVALS = ("forecast", "kmeans")  # the first that exists is set beside the default planner
 
 
-class Desk:
+class Workspace:
     MISSIONS = 1
     OFF_THE_FORM: tuple[str, ...] = ("steps",)
 
-    def __init__(self, room: "Room", simulation: type[Simulation[Any]]) -> None:
-        self.room, self.simulation = room, simulation
+    def __init__(self, launcher: Launcher, simulation: type[Simulation[Any]]) -> None:
+        self.launcher, self.simulation = launcher, simulation
         self.runner = Runner()
         self.scenario: Scenario | None = None
         self.shows_recent = True  # the charts span the latest steps, and not all
         self.memory: dict[str, Any] = {}  # the state of the panels
-        self._first = room.inputs[simulation.name]
+        self._first = launcher.inputs[simulation.name]
         self.draft = Draft(
-            self._checked, simulation.Config, self._first, room.load, self.OFF_THE_FORM
+            self._checked, simulation.Config, self._first, launcher.load, self.OFF_THE_FORM
         )
 
     @property
     def step(self) -> int:
-        moments = self.runner.moments
-        return moments[0].step if moments else 0
+        overviews = self.runner.overviews
+        return overviews[0].step if overviews else 0
 
     @property
     def must_restart(self) -> bool:
@@ -49,11 +47,11 @@ class Desk:
         self._first = (self._first if scenario else draft.given) | draft.changes
         draft.discard()
         draft.rebase(self._first)
-        missions = self._missions(self._first)
-        starts = [functools.partial(self.room.start, self.simulation, each) for each in missions]
+        start = functools.partial(self.launcher.start, self.simulation)
+        starts = [functools.partial(start, each) for each in self._missions(self._first)]
         if scenario is None:
             return self.runner.open(starts)
-        model = self.room.model_for(scenario)
+        model = self.launcher.model_for(scenario)
         return self.runner.open(starts, lambda mission: Director(mission, scenario, model))
 
     def follow(self, scenario: Scenario | None, inputs: Mapping[str, Any] = {}) -> Future[None]:
@@ -83,23 +81,23 @@ class Desk:
         return dict(vars(configs[0]))
 
 
-class ObservationDesk(Desk):
+class ObservationWorkspace(Workspace):
     """Two missions that share the form, and so their targets. Each has a planner of its own."""
 
     MISSIONS = 2
     OWN = ("planner", "subset_size")
     OFF_THE_FORM = ("steps", "steer", *OWN)
 
-    def __init__(self, room: "Room", simulation: type[Simulation[Any]]) -> None:
-        declared, given = simulation.Config.parameters(), room.inputs[simulation.name]
+    def __init__(self, launcher: Launcher, simulation: type[Simulation[Any]]) -> None:
+        declared, given = simulation.Config.parameters(), launcher.inputs[simulation.name]
         planner = declared["planner"]
         named = [given["planner"]] if "planner" in given else []
-        named += [room.load(planner, text) for text in room.planners]
+        named += [launcher.load(planner, text) for text in launcher.planners]
         usual = [planner.default, *(name for name in RIVALS if name in planner.choices)]
         planners = list(dict.fromkeys([*named, *usual]))[: self.MISSIONS]
         size = given.get("subset_size", declared["subset_size"].default)
         self.sides = [{"planner": each, "subset_size": size} for each in planners]
-        super().__init__(room, simulation)
+        super().__init__(launcher, simulation)
 
     def follow(self, scenario: Scenario | None, inputs: Mapping[str, Any] = {}) -> Future[None]:
         for side, names in zip(self.sides, (self.OWN, ["subset_size"]), strict=True):

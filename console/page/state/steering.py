@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.observation.config import ObservationConfig
+from ....agents.observation.config import ObservationConfig
 
 SPREAD = 0.9  # of the sensor's range: half the distance between neighbours in a formation
 

@@ -6,17 +6,17 @@ from typing import Any
 
 from nicegui import ui
 
-from ...learning.configuring.proposal import Option, Proposal, Unreachable
-from ...workbench.models.questions import configure
-from ...workbench.scenarios.director import Autopilot
-from ...workbench.scenarios.orders import known_inputs
-from . import words
-from .feed import Cell, Table, Tradeoff
-from .forecasts import explained, output_label
-from .live_view import LiveView
-from .shell import FAILURES, alert, attempt, box, button, card, hint, named
-from .timeline import Bands
-from .wish import AIMS, RELATIONS, Wish
+from ....learning.configuring.proposal import Option, Proposal, Unreachable
+from ....workbench.models.questions import configure
+from ....workbench.scenarios.director import Autopilot
+from ....workbench.scenarios.orders import known_inputs
+from ..state import words
+from ..state.forecasts import explained, output_label
+from ..state.goal_form import AIMS, RELATIONS, GoalForm
+from ..state.timeline import Bands
+from ..widgets.feed import Cell, Table, Tradeoff
+from ..widgets.parts import alert, box, button, card, hint, named
+from .live import LiveView, attempt
 
 MOST_LIMITS = 6
 
@@ -25,15 +25,15 @@ class Finder:
     """A proposal goes into the form as edits, so that the charts show it before it is applied."""
 
     def __init__(self, view: LiveView) -> None:
-        self._view, self._model = view, view.desk.room.model
+        self._view, self._model = view, view.workspace.launcher.model
         declared = view.draft.parameters
         self._changeable = [
             name
             for name in self._model.inputs
             if name in declared and declared[name].changes == "team"
         ]
-        self._wish: Wish = view.desk.memory.setdefault(
-            "wish", Wish.usual(self._model, self._changeable)
+        self._asked: GoalForm = view.workspace.memory.setdefault(
+            "goal_form", GoalForm.usual(self._model, self._changeable)
         )
         self._outputs = {name: output_label(name) for name in self._model.outputs}
         self._numbers: list[ui.input] = []
@@ -47,37 +47,37 @@ class Finder:
                 self._apply = button("Apply the proposal", "check", self._take, main=True)
 
     def show(self, now: Bands) -> None:
-        wish, view = self._wish, self._view
-        self._pilot.visible = view.desk.scenario is None
+        asked, view = self._asked, self._view
+        self._pilot.visible = view.workspace.scenario is None
         self._pilot.text = "Stop autopilot" if view.runner.drivers else "Autopilot"
-        option = wish.options[wish.chosen] if wish.proposal else None
-        free = wish.proposal.free if wish.proposal else ()
+        option = asked.options[asked.chosen] if asked.proposal else None
+        free = asked.proposal.free if asked.proposal else ()
         if option and any(view.draft.values[name] != option.config[name] for name in free):
-            wish.proposal = option = None  # it was discarded, or edited by hand
+            asked.proposal = option = None  # it was discarded, or edited by hand
         self._answer.visible = option is not None
-        if option and wish.proposal:
-            self._show_changes(wish.proposal, option)
-            self._show_curve(wish.proposal, now)
+        if option and asked.proposal:
+            self._show_changes(asked.proposal, option)
+            self._show_curve(asked.proposal, now)
             self._apply.enabled = bool(view.draft.changes) and not view.draft.faults
-            restarts = view.desk.step and view.desk.must_restart
+            restarts = view.workspace.step and view.workspace.must_restart
             self._apply.text = "Restart with the proposal" if restarts else "Apply the proposal"
 
     def _build_goal(self) -> None:
-        wish = self._wish
+        asked = self._asked
         with box("line goal"):
-            named(ui.select(AIMS), "Goal").bind_value(wish, "aim")
-            output = named(ui.select(self._outputs), "Measure").bind_value(wish, "output")
-            output.bind_visibility_from(wish, "aim", lambda aim: aim != "keep")
-            self._target = _number_field("Target", "value").bind_value(wish, "target")
-            self._target.bind_visibility_from(wish, "aim", value="target")
+            named(ui.select(AIMS), "Goal").bind_value(asked, "aim")
+            output = named(ui.select(self._outputs), "Measure").bind_value(asked, "output")
+            output.bind_visibility_from(asked, "aim", lambda aim: aim != "keep")
+            self._target = _number_field("Target", "value").bind_value(asked, "target")
+            self._target.bind_visibility_from(asked, "aim", value="target")
         self._limits = box("limits")
         self._build_limits()
         with ui.expansion("What may change, and the curve").props("dense").classes("more"):
             inputs = {name: words.label(name) for name in self._changeable}
-            free = ui.select(inputs, label="May change", multiple=True).bind_value(wish, "free")
+            free = ui.select(inputs, label="May change", multiple=True).bind_value(asked, "free")
             named(free, "May change").props("use-chips")
             against = ui.select(self._outputs, label="Trade off against").bind_value(
-                wish, "against"
+                asked, "against"
             )
             named(against, "Trade off against")
         with box("actions"):
@@ -92,7 +92,7 @@ class Finder:
         names = self._outputs | {name: words.label(name) for name in ordered}
         self._numbers = []
         with self._limits.clear():
-            for limit in self._wish.limits:
+            for limit in self._asked.limits:
                 with box("line limit"):
                     named(ui.select(names), "Limited").bind_value(limit, "name")
                     relation = named(ui.select(RELATIONS), "Relation").bind_value(limit, "relation")
@@ -100,18 +100,18 @@ class Finder:
                     self._numbers.append(_number_field("Limit", "any").bind_value(limit, "value"))
 
     def _add_limit(self) -> None:
-        if len(self._wish.limits) < MOST_LIMITS:
-            self._wish.add_limit()
+        if len(self._asked.limits) < MOST_LIMITS:
+            self._asked.add_limit()
             self._build_limits()
 
     def _is_stated(self) -> bool:
         """Whether the goal can be put to the model. If not, its fields say why."""
-        wish = self._wish
+        asked = self._asked
         fields = [each for each in self._numbers if each.value.strip()]
-        if not fields and wish.aim == "keep":
+        if not fields and asked.aim == "keep":
             self._problem.text = "Give a limit a value, or choose a goal."
             return False
-        fields += [self._target] * (wish.aim == "target")
+        fields += [self._target] * (asked.aim == "target")
         wrong = [each for each in fields if not _is_number(each.value)]
         for each in (*self._numbers, self._target):
             each.classes("faulty" if each in wrong else "", remove="faulty")
@@ -123,42 +123,42 @@ class Finder:
         return not wrong
 
     async def _search(self) -> None:
-        wish, draft = self._wish, self._view.draft
+        asked, draft = self._asked, self._view.draft
         if not self._is_stated():
             return
-        axes = list(dict.fromkeys([wish.output, wish.against, *self._outputs]))[:2]
-        current = draft.values | {name: draft.base[name] for name in wish.free}
-        question = wish.goal()
+        axes = list(dict.fromkeys([asked.output, asked.against, *self._outputs]))[:2]
+        current = draft.values | {name: draft.base[name] for name in asked.free}
+        question = asked.goal()
         question["tradeoff"] = axes if axes[1:] else None
         self._find.props("loading")
         try:
             question["current"] = known_inputs(self._model, current)
-            wish.proposal = await asyncio.to_thread(configure, self._model, **question)
+            asked.proposal = await asyncio.to_thread(configure, self._model, **question)
         except Unreachable as error:
-            wish.proposal = error.nearest
+            asked.proposal = error.nearest
             self._problem.text = "No configuration keeps these limits. This is the nearest."
-        except FAILURES as error:
-            wish.proposal, self._problem.text = None, explained(error).problem
+        except words.FAILURES as error:
+            asked.proposal, self._problem.text = None, explained(error).problem
         finally:
             self._find.props(remove="loading")
-        wish.label = wish.in_words()
+        asked.label = asked.in_words()
         self._choose(0)
 
     def _choose(self, position: int) -> None:
-        wish = self._wish
-        if wish.proposal and 0 <= position < len(wish.options):
-            wish.chosen, config = position, wish.options[position].config
-            self._view.draft.edit({name: config[name] for name in wish.proposal.free})
+        asked = self._asked
+        if asked.proposal and 0 <= position < len(asked.options):
+            asked.chosen, config = position, asked.options[position].config
+            self._view.draft.edit({name: config[name] for name in asked.proposal.free})
         self._view.redraw_panels()
 
     async def _take(self) -> None:
-        wish = self._wish
-        await self._view.apply("A point of the trade-off" if wish.chosen else wish.label)
-        wish.proposal, self._problem.text = None, ""
+        asked = self._asked
+        await self._view.apply("A point of the trade-off" if asked.chosen else asked.label)
+        asked.proposal, self._problem.text = None, ""
         self._view.redraw_panels()
 
     async def _toggle_pilot(self) -> None:
-        runner, goal = self._view.runner, self._wish.goal()
+        runner, goal = self._view.runner, self._asked.goal()
         if runner.drivers:
             await attempt(runner.drive(None))
         elif self._is_stated():
@@ -175,7 +175,7 @@ class Finder:
         ] or [["The mission is configured so already.", ""]]
         for limit, _, _, met in proposal.limits:
             mean = option.predicted[limit.name].mean
-            kept = limit.holds(mean) if self._wish.chosen else met
+            kept = limit.holds(mean) if self._asked.chosen else met
             bound = f"{RELATIONS[limit.relation]} {words.measure(limit.name, float(limit.value))}"
             verdict = "✓" if kept else "✗ too near" if limit.holds(mean) else "✗"
             rows.append(
@@ -204,9 +204,9 @@ class Finder:
                         *(predicted[name].mean for name in axes),
                         ", ".join(f"{words.label(n)} {config[n]}" for n in proposal.free),
                     ]
-                    for config, predicted in self._wish.options
+                    for config, predicted in self._asked.options
                 ],
-                "chosen": self._wish.chosen,
+                "chosen": self._asked.chosen,
                 "now": [now[name][0] for name in axes] if now else None,
                 "limits": [
                     [check.limit.value for check in proposal.limits if check.limit.name == name]

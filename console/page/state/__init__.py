@@ -1,0 +1,1 @@
+"""What the page knows: its tabs, their missions and their forms. Nothing here draws."""

@@ -1,0 +1,1 @@
+"""What a tab shows, built from the state and the widgets."""

@@ -1,0 +1,1 @@
+"""Elements of a page, and their scripts. They know nothing of missions."""

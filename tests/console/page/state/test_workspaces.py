@@ -1,0 +1,172 @@
+"""What lies behind the page: its folder, its drafts, its missions and its charts' data."""
+
+import asyncio
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from teamwire.console.page.state import runner, timeline
+from teamwire.console.page.state.launcher import Launcher
+from teamwire.console.page.state.repeat import command
+from teamwire.console.page.state.tabs import MOST_MISSIONS, Tabs
+from teamwire.coordinator import InputError, RunError
+
+
+@pytest.fixture
+def tabs(tmp_path, monkeypatch):
+    (tmp_path / "room").mkdir()
+    monkeypatch.chdir(tmp_path / "room")
+    tabs = Tabs(Launcher(backend="inline", set={"members": 20}))
+    yield tabs
+    tabs.close()
+
+
+def workspace_of(tabs, simulation, tab="tab"):
+    return asyncio.run(tabs.workspace(tab, simulation))[0]
+
+
+def advance(workspace, steps):
+    for _ in range(steps):
+        done = workspace.runner.step()
+    done.result(100)
+    return workspace.runner.overviews[0]
+
+
+def test_no_file_outside_the_folder_is_read(tabs, tmp_path, monkeypatch):
+    outside, inside = tmp_path / "outside.py", tabs.launcher.folder.path
+    outside.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (inside / "link.py").symlink_to(outside)
+    (inside / "link.rec").symlink_to(outside)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    draft = workspace_of(tabs, "observe").draft
+    planner = workspace_of(tabs, "observe").simulation.Config.parameters()["planner"]
+    for path in (str(outside), "../outside.py", " ../outside.py", "link.py", "~/outside.py"):
+        with pytest.raises(InputError, match="only files under the folder"):
+            tabs.launcher.load(planner, f"{path}:name")
+        draft.edit({"map": path})
+        assert "only files under the folder" in draft.faults["map"]
+    named = '"../outside.py:name"'
+    for text in (
+        f"[start]\nplanner = {named}",
+        f"[[event]]\nstep = 1\nset = {{ planner = {named} }}",
+        'model = "../outside.py"\n[start]\nseed = 1',
+    ):
+        (inside / "s.toml").write_text(f'simulation = "observe"\n{text}')
+        with pytest.raises(InputError, match="only files under the folder"):
+            tabs.launcher.starting_inputs(tabs.launcher.scenario_at("s.toml"))
+    assert tabs.launcher.folder.files(".rec") == []
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_fault_is_put_on_the_input_that_was_edited(tabs):
+    draft = workspace_of(tabs, "team").draft
+    draft.edit({"ttl": "4", "preconditions": "2", "outage": "0-99", "bandwidth": " "})
+    assert draft.faults.keys() == {"preconditions", "outage"}
+    assert draft.changes == {"ttl": 4}
+    draft.edit({"preconditions_per_plan": "2", "members": "100"})
+    assert draft.faults == {}
+
+
+@pytest.mark.parametrize("simulation", ["team", "observe"])
+def test_nothing_typed_into_a_form_raises(tabs, simulation):
+    draft = workspace_of(tabs, simulation).draft
+    typed = st.text(max_size=8) | st.floats().map(str) | st.integers(-5, 10**20).map(str)
+
+    @given(st.dictionaries(st.sampled_from(list(draft.parameters)), typed, max_size=12))
+    def check(edits):
+        draft.discard()
+        draft.edit(edits)
+        assert all(draft.values[name] == draft.base[name] for name in draft.faults)
+        assert draft.changes.keys() <= edits.keys() - draft.faults.keys()
+
+    check()
+
+
+def test_an_edit_must_suit_both_sides(tabs):
+    workspace = workspace_of(tabs, "observe")
+    workspace.replan(1, {"planner": "kmeans", "subset_size": "12"})
+    workspace.draft.edit({"supervisors": "2", "observers": "8"})
+    assert workspace.draft.faults.keys() == {"supervisors"}
+    workspace.restart().result(100)
+    assert [each.config["subset_size"] for each in workspace.runner.overviews] == [3, 8]
+
+
+@pytest.mark.parametrize(
+    "edits", [{"bandwidth": "900", "outage": "0-3, 7"}, {"instantiation_rule": "local"}]
+)
+def test_the_command_repeats_changes_and_their_undoing(tabs, repeated, edits):
+    workspace = workspace_of(tabs, "team")
+    undone = {name: workspace.draft.base[name] for name in edits}
+    for values in (edits, undone, edits):
+        overview = advance(workspace, 9)
+        workspace.draft.follow(overview.config)
+        workspace.draft.edit(values)
+        workspace.apply("By hand").result(100)
+    overview = workspace.runner.overviews[0]
+    assert list(overview.changes) == [9, 18, 27]
+    assert repeated(command(overview, {}), ".")["digest"] == overview.digest
+
+
+def test_a_file_of_tracks_sets_the_length(tabs, repeated):
+    rows = [f"{step},{who},{10 + step},{20 + who}" for step in range(12) for who in range(2)]
+    (tabs.launcher.folder.path / "my tracks.csv").write_text("\n".join(["step,target,x,y", *rows]))
+    workspace = workspace_of(tabs, "observe")
+    workspace.draft.edit({"tracks": "my tracks.csv"})
+    workspace.restart()
+    overview = advance(workspace, 20)
+    assert workspace.runner.finished
+    assert repeated(command(overview, {}), ".")["digest"] == overview.digest
+
+
+def test_unseen_missions_make_room_and_seen_ones_do_not(tabs, monkeypatch):
+    monkeypatch.setattr(runner, "UNWATCHED_SECONDS", 1000)
+    workspaces = [workspace_of(tabs, "team", str(tab)) for tab in range(MOST_MISSIONS)]
+    with pytest.raises(RunError, match="Close one of them"):
+        workspace_of(tabs, "team", "late")
+    advance(workspaces[2], 1)
+    workspaces[2].runner.watched_at, workspaces[5].runner.watched_at = -3000, -2000
+    workspace_of(tabs, "team", "late")
+    assert [at for at, each in enumerate(workspaces) if each.runner.closed] == [5]  # never started
+    workspace_of(tabs, "team", "later")
+    workspaces[0].runner.watched_at = -2000
+    assert asyncio.run(tabs.workspace("2", "team"))[1]
+
+
+def test_a_mission_waits_while_no_tab_shows_it(tabs):
+    workspace = workspace_of(tabs, "team")
+    workspace.runner.watched_at = -2000
+    workspace.runner.run(True).result(100)
+    time.sleep(0.3)
+    assert workspace.step == 0
+    while workspace.step == 0:
+        workspace.runner.watch()
+        time.sleep(0.01)
+
+
+def test_a_segments_mean_leaves_out_the_steps_that_settle(tabs):
+    workspace = workspace_of(tabs, "team")
+    advance(workspace, 30)
+    workspace.draft.edit({"ttl": 9})
+    workspace.apply("Farther")
+    overview = advance(workspace, 70)
+    first, second = timeline.segments(overview, lambda config: {"ttl": [config["ttl"]]}, 50)
+    series = overview.series["messages_per_agent"]
+    assert first.means["messages_per_agent"] == series[:30].mean()
+    assert second.means["messages_per_agent"] == series[80:].mean()
+    assert (first.predicted, second.predicted, second.title) == (
+        {"ttl": [3]},
+        {"ttl": [9]},
+        "Farther",
+    )
+
+
+@given(st.integers(0, 200_000), st.sampled_from([None, 500]))
+def test_a_line_stays_short_and_true_however_long_the_mission(length, recent):
+    span = timeline.Span.following(length, 250, recent)
+    steps, values = timeline.line(np.arange(1.0, length + 1), span)
+    assert len(steps) <= timeline.MOST_POINTS + 1
+    assert values == steps
+    assert bool(steps) == bool(length)
