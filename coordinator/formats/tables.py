@@ -181,6 +181,11 @@ def _as_column(values: Any) -> np.ndarray:
     column = np.atleast_1d(values)
     if column.ndim > 1:
         raise InputError("Each column of a table must be one list of values.")
+    # As objects, nanoseconds would become plain integers and lose their unit.
+    if column.dtype.kind == "m":
+        return column / np.timedelta64(1, "s")
+    if column.dtype.kind == "M" and not np.can_cast(column.dtype, "datetime64[us]"):
+        column = column.astype("datetime64[us]")
     return column if column.dtype.kind in "iufb" else column.astype(object)
 
 

@@ -5,6 +5,8 @@ import csv
 import json
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from teamwire.agents import ObservationConfig, observe, start
@@ -280,3 +282,14 @@ def test_the_page_is_sent_no_absent_target(saved):
         )
     targets = json.loads(json.dumps(field_picture(overview)["targets"], allow_nan=False))
     assert (targets, score(overview)) == ([[2, 0], None], "1 of 1 observed")
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+@pytest.mark.parametrize("kind", ["datetime64", "timedelta64"])
+def test_stored_times_keep_their_unit(tmp_path, kind, unit):
+    seconds = np.array([0, 10, 30, 5, 15]) + 1_700_000_000 * (kind == "datetime64")
+    times = seconds.astype(f"{kind}[s]").astype(f"{kind}[{unit}]")
+    columns = {"time": times, "target": list("aaabb"), "x": [200] * 5, "y": [0, 100, 200, 5, 95]}
+    pq.write_table(pa.table(columns), tmp_path / "tracks.parquet")
+    paths = load_tracks(tmp_path / "tracks.parquet").content.paths()
+    assert paths.times.tolist() == [0, 10, 30, 5, 15]
