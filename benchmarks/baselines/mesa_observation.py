@@ -177,6 +177,9 @@ class Field(mesa.Model):
         everyone, observers = self.space.agent_positions, len(self.observers)
         return everyone[:observers], everyone[observers:]
 
+    def draws(self, members: range) -> Iterable[Sequence[float]]:
+        return self.rng.random((CLIMB_ITERATIONS, 3)).tolist()
+
     def plan(self, members: range) -> np.ndarray:
         observers, targets = self.positions()
         if self.planner == "stationary":
@@ -187,7 +190,7 @@ class Field(mesa.Model):
             return kmeans(observers, targets, members)
         here = observers[members]
         start = here if self.planner == "hill" else kmeans(observers, targets, members)
-        draws = self.rng.random((CLIMB_ITERATIONS, 3)).tolist()
+        draws = self.draws(members)
         best = climb(observers, targets, members, start, self.sensor_range, *self.size, draws)
         return match(here, best)
 

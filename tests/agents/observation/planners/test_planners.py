@@ -1,12 +1,15 @@
-"""The compiled planners against a plain reading of the paper, and against known means."""
+"""The compiled planners against a plain reading of the paper, plan by plan and whole."""
+
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import ttest_rel
 
 from benchmarks.baselines import mesa_observation as plain
-from teamwire.agents import Observation, ObservationConfig
+from teamwire.agents import Observation, ObservationConfig, start
 from teamwire.agents.field.geometry import PLANNING
 from teamwire.agents.field.grid import empty_grid
 from teamwire.agents.observation.planners import BUILT_IN, hill, planner_class
@@ -24,8 +27,8 @@ def absorb(state, key):
     return mixed ^ (mixed >> 31)
 
 
-def mutations(seed, leader):
-    draws = absorb(absorb(absorb(absorb(0, seed), 0), leader), PLANNING)
+def mutations(seed, leader, step=0):
+    draws = absorb(absorb(absorb(absorb(0, seed), step), leader), PLANNING)
     for iteration in range(hill.ITERATIONS):
         drawn = absorb(draws, iteration)
         yield (drawn >> 42) / 2**22, (drawn >> 21) % 2**21 / 2**21, drawn % 2**21 / 2**21
@@ -94,10 +97,10 @@ def test_kmeans_finds_the_plain_centres(situation):
 def test_the_climber_takes_the_plain_climbers_steps(name, situation):
     config, points, members = situation
     observers, targets = np.split(points, [config.observers])
-    start = observers[members] if name == "hill" else plain.kmeans(observers, targets, members)
+    first = observers[members] if name == "hill" else plain.kmeans(observers, targets, members)
     field = config.sensor_range, config.width, config.height
     best = plain.climb(
-        observers, targets, members, start, *field, mutations(config.seed, members[0])
+        observers, targets, members, first, *field, mutations(config.seed, members[0])
     )
     expected = plain.match(observers[members], best)
     assert planned(name, *situation) == pytest.approx(expected, abs=1e-9)
@@ -113,18 +116,47 @@ def test_matching_is_greedy_also_with_ties(seed, count, lattice):
     assert np.array_equal(found, plain.match(positions, destinations))
 
 
+class PlainMission(plain.Field):
+    """Mesa's observers, from the same places, after the same targets and with the same luck."""
+
+    def __init__(self, scenes, seed, **inputs):
+        super().__init__(**inputs)
+        self.our_seed = seed
+        for observer, place in zip(self.observers, scenes[0].observers, strict=True):
+            observer.position = observer.destination = place
+        for number, target in enumerate(self.targets):
+            places = iter([scene.targets[number] for scene in scenes])
+            target.step = lambda target=target, to=places: setattr(target, "position", next(to))
+            target.step()
+
+    def draws(self, members):
+        return mutations(self.our_seed, members[0], self.steps - 1)
+
+
 @pytest.mark.parametrize(
-    ("planner", "means", "tolerance"),
-    [
-        ("kmeans", {12: 18.61, 4: 18.48, 2: 18.46, 1: 18.44}, 0.4),
-        ("hill", {12: 17.48, 4: 17.36, 2: 17.13, 1: 16.85}, 0.4),
-        ("combined", {12: 19.06, 4: 19.06, 2: 19.00, 1: 18.92}, 0.4),
-        ("stationary", {3: 7.0}, 0.8),
-        ("random", {3: 4.8}, 0.8),
-    ],
+    ("planner", "size"),
+    [("stationary", 3), *product(["kmeans"], [12, 4, 1]), *product(["hill", "combined"], [12, 5])],
 )
-def test_means_agree_with_an_independent_implementation(planner, means, tolerance):
-    for size, expected in means.items():
+def test_a_mission_takes_the_course_of_the_plain_one(planner, size):
+    inputs = {"planner": planner, "subset_size": size, "steps": 200 if planner == "kmeans" else 30}
+    with start(backend="inline", seed=size, **inputs) as mission:
+        scenes = [mission.world.scene()]
+        while not mission.finished:
+            mission.advance(1)
+            scenes.append(mission.world.scene())
+        ours = mission.results().mean_observed
+    theirs = PlainMission(scenes, size, **inputs)
+    theirs.run_model()
+    assert theirs.positions()[0] == pytest.approx(scenes[-1].observers, abs=1e-6)
+    assert theirs.mean_observed == pytest.approx(ours, abs=1e-9)
+
+
+def test_planners_and_subset_sizes_rank_as_the_manual_says():
+    def observed(planner, size):
         config = ObservationConfig.parse({"planner": planner, "subset_size": size})
-        rows = run_batch(Observation, config, range(30))
-        assert np.mean([r["mean_observed"] for r in rows]) == pytest.approx(expected, abs=tolerance)
+        return [row["mean_observed"] for row in run_batch(Observation, config, range(40))]
+
+    ranking = [("combined", 12), ("kmeans", 12), ("hill", 12), ("hill", 1)]
+    ranking += [("stationary", 12), ("random", 12)]
+    for better, worse in pairwise(observed(*each) for each in ranking):
+        assert ttest_rel(better, worse, alternative="greater").pvalue < 0.001
