@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator.contract import Simulation
+from ..coordinator.engine.changes import applied
 from ..coordinator.engine.result import keeping
+from ..coordinator.engine.revisions import missed, revisions_of
 from ..coordinator.errors import InputError
 from ..coordinator.formats.files import PathLike, writable
 from ..coordinator.records.recording import Recording, open_recording
@@ -124,9 +126,7 @@ def _rebuild(recording: Recording, simulation: Any, given: Mapping[str, Any]) ->
     # An input that a later release dropped does no harm if it was at its default.
     stored = {n: v for n, v in header.config.items() if n in declared or n in header.given}
     config = kind.Config.parse(stored | loaded, load=False)
-    changed = config
-    for step in sorted(recording.changes):
-        changed = kind.Config.parse(vars(changed) | recording.changes[step], load=False)
+    list(applied(config, recording.changes, load=False))  # refuses a change that names code
     return kind(config)
 
 
@@ -164,7 +164,7 @@ def _verify(
 
 
 def _explain(recording: Recording, simulation: Simulation[Any], differs_by: int | None) -> str:
-    header = recording.header
+    header, ran_under = recording.header, recording.revisions
     if differs_by is None and recording.result:
         return f"Verified: {recording.steps:,} steps, digest {recording.result['digest']}."
     if differs_by is None:
@@ -177,4 +177,6 @@ def _explain(recording: Recording, simulation: Simulation[Any], differs_by: int 
             f"It was made with version {header.version} of the simulation, in Teamwire "
             f"{header.teamwire}, and this is version {simulation.version}. It still plays."
         )
+    elif rules := missed(revisions_of(simulation, recording.changes, differs_by), ran_under):
+        cause = f"A rule has changed since Teamwire {header.teamwire}: {rules}. It still plays."
     return f"The mission differs from its recording within its first {differs_by:,} steps. {cause}"

@@ -13,7 +13,7 @@ from ..formats import frames
 from ..guards.conformance import check_declarations, checked_results, checked_series, own_copy
 from ..inputs.plugins import code_fingerprint
 from ..messaging.ledger import Ledger
-from .changes import ChangeLog, Changes
+from .changes import ChangeLog, Changes, History
 from .checkpoints import CheckpointFolder, SaveTimer
 from .pacing import Deadlines
 from .placement import InlinePlacement, Placement, StationLost, StretchFailed
@@ -92,6 +92,11 @@ class Mission:
         return self._log.by_step
 
     @property
+    def history(self) -> History:
+        """The same, to look steps up in."""
+        return self._log
+
+    @property
     def lateness(self) -> dict[int, Lateness]:
         """The deadlines that were missed, by step."""
         return self._deadlines.lateness
@@ -143,7 +148,7 @@ class Mission:
         saving = {"checkpoints": self._timer.seconds} if self._timer else {}
         return Result(
             config=Fields(self.simulation.config.values()),
-            changes=self.changes,
+            changes=dict(self.changes),
             results=self.results(),
             digest=digest_of(self.simulation, ledger, series, 0),
             traffic=Fields(traffic_of(self.simulation, ledger, 0)),

@@ -4,15 +4,16 @@ from collections.abc import Collection
 from typing import Any
 
 from ..contract import Simulation
-from .changes import Changes
+from .changes import Changes, applied
 
 
 def revisions_of(simulation: Simulation[Any], changes: Changes, step: int) -> dict[str, str]:
     """Those that bear on the steps before `step`: each one's lasting name, and what it says."""
-    config = simulation.config
-    found, delayed = simulation.revisions(config), config.latency + config.jitter > 0
-    for when in sorted(when for when in changes if when < step):
-        config = config.changed(changes[when])
+    first = simulation.config
+    found, delayed = simulation.revisions(first), first.latency + first.jitter > 0
+    for when, config in applied(first, changes):
+        if when >= step:
+            break
         found |= simulation.revisions(config)
         delayed = delayed or config.latency + config.jitter > 0
         if delayed and any(changes[when].get(name) for name in ("outage", "partition")):

@@ -153,9 +153,9 @@ class Options(pydantic.BaseModel):
         """Stands for the contents of the files and code that the inputs name; "" if none."""
         return "".join(v.fingerprint[:16] for v in vars(self).values() if isinstance(v, Loaded))
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
+    def changed(self, changes: Mapping[str, Any], *, load: bool = True) -> Self:
         """These options after a change in mid-mission; a fixed input is refused."""
-        after = self.parse(vars(self) | dict(changes))
+        after = self.parse(vars(self) | dict(changes), load=load)
         known = self.parameters()
         for name in changes:
             if known[name].changes == "fixed" and getattr(after, name) != getattr(self, name):

@@ -1,6 +1,5 @@
 """Writes recordings: as a stream while a mission runs, or whole from a live one."""
 
-import bisect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
@@ -12,6 +11,7 @@ import numpy as np
 from ..contract import Measure, Simulation
 from ..engine.changes import Changes
 from ..engine.mission import Mission
+from ..engine.revisions import revisions_of
 from ..engine.run_options import RunOptions
 from ..errors import InputError
 from ..formats.files import PathLike, claiming, naming_errors, replacing, writable
@@ -40,7 +40,6 @@ class Recorder:
         self._scene: dict[str, np.ndarray] = {}
         self._read_only: dict[str, np.ndarray] = {}
         self._scene_due = self._mark_due = mission.step
-        self._change_steps: list[int] = []
         stream.write(SIGNATURE + b"%d\n" % FORMAT_VERSION + self.header.encoded())
 
     def next_stop(self) -> int:
@@ -93,16 +92,14 @@ class Recorder:
     def finish(self, result: dict[str, Any]) -> None:
         self._mark_due = self._mission.step
         self.look()
+        self.add("revisions", _revisions(self._mission))
         self._pending["result"] = _plain(result)
         self.write()
 
     def _write_part(self, stop: int, fields: dict[str, Any]) -> None:
         mission, start = self._mission, self._written
-        if len(self._change_steps) != len(mission.changes):
-            self._change_steps = sorted(mission.changes)
-        first, last = (bisect.bisect_left(self._change_steps, step) for step in (start, stop))
-        if changed := self._change_steps[first:last]:
-            fields["changes"] = {step: _plain(mission.changes[step]) for step in changed}
+        if changes := mission.history.between(start, stop):
+            fields["changes"] = _plain(changes)
         if late := mission.lateness:
             fields["lateness"] = {step: late[step] for step in range(start, stop) if step in late}
         part = Part(stop=stop, series=mission.series(start, stop), **fields)
@@ -217,12 +214,22 @@ def _carry_over(file: Path, recorder: Recorder, step: int) -> None:
     """A mission resumed from a checkpoint keeps what its first attempt recorded before `step`."""
     with suppress(InputError):
         earlier = open_recording(file)
-        if earlier.header == recorder.header:
+        if _same_mission(earlier.header, recorder.header):
             recorder.add("traffic", (mark for mark in earlier.traffic if mark.step < step))
             recorder.add("events", (event for event in earlier.events if event.step < step))
             for scene in earlier.scenes:
                 if scene["step"] < step:
                     recorder.add_scene(scene["step"], scene)
+
+
+def _same_mission(one: Header, other: Header) -> bool:
+    """Live changes that a checkpoint kept may have added to the revisions."""
+    return dict(one, revisions=None) == dict(other, revisions=None)
+
+
+def _revisions(mission: Mission) -> list[str]:
+    simulation = mission.simulation
+    return list(revisions_of(simulation, mission.changes, simulation.config.steps))
 
 
 def _header(mission: Mission) -> Header:
@@ -240,6 +247,7 @@ def _header(mission: Mission) -> Header:
         config=values,
         given=[name for name, value in values.items() if value != _plain(declared[name].default)],
         fingerprints={n: v.fingerprint for n, v in vars(config).items() if isinstance(v, Loaded)},
+        revisions=_revisions(mission),
     )
 
 

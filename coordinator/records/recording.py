@@ -16,6 +16,7 @@ import numpy as np
 import pydantic
 
 from ..contract import Measure
+from ..engine.changes import History
 from ..engine.result import Fields
 from ..errors import InputError
 from ..formats import frames
@@ -66,6 +67,7 @@ class Header(_Record):
     config: dict[str, Value]
     given: list[str]  # the inputs that differ from their defaults
     fingerprints: dict[str, str]  # of the inputs that name files or code
+    revisions: list[str] = []  # the changed rules that it runs under; see `Simulation.revisions`
 
 
 class Part(_Record):
@@ -79,6 +81,7 @@ class Part(_Record):
     scenes: dict[int, dict[str, np.ndarray]] = {}  # each holds the fields that changed
     traffic: list[Mark] = []
     notes: list[str] = []
+    revisions: list[str] = []  # those that live changes brought in
     result: dict[str, Any] | None = None  # only the last part has one
 
 
@@ -92,7 +95,7 @@ class Recording:
         self.given = {name: value for name, value in self.config.items() if name in header.given}
         self.steps = 0
         self.series: dict[str, np.ndarray] = {}
-        self.changes: dict[int, dict[str, Any]] = {}
+        self.history, self.revisions = History(), set(header.revisions)
         self.lateness: dict[int, list[tuple[int, int, int]]] = {}
         self.events: list[Event] = []
         self.traffic: list[Mark] = []
@@ -105,12 +108,14 @@ class Recording:
         """Whether the mission was closed, rather than cut off."""
         return self.result is not None
 
+    @property
+    def changes(self) -> dict[int, dict[str, Any]]:
+        """The inputs that changed before each step."""
+        return self.history.by_step
+
     def config_at(self, step: int) -> Fields:
         """The inputs under which `step` ran."""
-        config = Fields(self.config)
-        for when in sorted(when for when in self.changes if when <= step):
-            config.update(self.changes[when])
-        return config
+        return Fields(self.config | self.history.before(step + 1))
 
     def results(self, start: int = 0, stop: int | None = None) -> Fields:
         """The mean of each series over the steps from `start` up to `stop`; empty if none."""
@@ -195,7 +200,8 @@ def _check_part(recording: Recording, part: Part) -> None:
 
 def _add(recording: Recording, part: Part) -> None:
     recording.steps = part.stop
-    recording.changes |= part.changes
+    recording.history.add(part.changes)
+    recording.revisions.update(part.revisions)
     recording.lateness |= part.lateness
     recording.events += part.events
     recording.traffic += part.traffic

@@ -16,6 +16,7 @@ from teamwire.coordinator.cluster.ray_session import Where, connect
 from teamwire.coordinator.records.recording import SIGNATURE, Part
 from teamwire.workbench import replay, run
 from tests.coordinator.toys import acting_at, once
+from tests.paths import FORMAT_1
 
 INLINE = {"backend": "inline", "steps": 60}
 PLANNER = """
@@ -190,3 +191,15 @@ def test_bad_requests_exit_2(arguments, words, capsys):
     run("observe", record="m.rec", **INLINE)
     assert command(["replay", *arguments.split(), "--backend", "inline"]) == 2
     assert words in capsys.readouterr().err
+
+
+def test_an_older_recording_names_the_rule_that_has_changed():
+    old = verified(FORMAT_1 / "outage.rec")
+    assert not old.matches and "now loses messages in flight too" in old.explanation
+    with agents.start(latency=5, record="m.rec", **INLINE) as mission:
+        mission.advance(12)
+        mission.change(outage="0")
+        mission.advance()
+    assert open_recording("m.rec").revisions == {"cut-in-flight"}
+    rewrite(revisions=["cut-in-flight"], result={"digest": "another"})
+    assert "file was edited" in verified().explanation

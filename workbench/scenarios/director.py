@@ -1,6 +1,5 @@
 """Drives a live mission through a scenario, and sets what was predicted beside what happened."""
 
-import bisect
 import copy
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
@@ -69,7 +68,7 @@ class Director:
         self._next_step = 0  # all that comes before it has been done
         first = min([mission.step, *(cue.step for cue in self.scenario.cues)])
         standing = copy.copy(mission.simulation)
-        standing.config = self._configs_before([first + (first == mission.step)])[0]
+        standing.config = self._config_before(first + (first == mission.step))
         rehearse(self.scenario, standing, self.model)
         self._script = Script(self.scenario, mission.simulation, self.model, mission.results)
         self._catch_up(standing.config)
@@ -100,7 +99,7 @@ class Director:
             stop = turns[at].step if at < len(turns) else mission.step
             start = turn.step + (settle if turn.step or turn.changes else 0)
             spans.append((start if start < stop else (turn.step + stop) // 2, stop, start < stop))
-        configs = self._configs_before([(start + stop) // 2 + 1 for start, stop, _ in spans])
+        configs = [self._config_before((start + stop) // 2 + 1) for start, stop, _ in spans]
         return [
             Segment(
                 step=turn.step,
@@ -167,20 +166,12 @@ class Director:
             config = config.changed(turn.changes)
             self._note(turn, config)
         if mission.options.checkpoint and self._next_step:
-            before = self._configs_before([mission.step])[0]
+            before = self._config_before(mission.step)
             if before.values() != config.values():
                 raise _another_past(mission.step)
 
-    def _configs_before(self, steps: list[int]) -> list[Any]:
-        """The inputs after all changes that came before each of these ascending steps."""
-        config, changes = self.mission.simulation.config, self.mission.changes
-        changed, done, configs = sorted(changes), 0, []
-        for step in steps:
-            upto = bisect.bisect_left(changed, step)
-            merged = {name: v for when in changed[done:upto] for name, v in changes[when].items()}
-            config, done = config.changed(merged) if merged else config, upto
-            configs.append(config)
-        return configs
+    def _config_before(self, step: int) -> Any:
+        return self.mission.simulation.config.changed(self.mission.history.before(step))
 
 
 class Autopilot(Director):

@@ -216,7 +216,7 @@ class Script:
         except InputError as error:
             if not self._meter:
                 raise
-            return {}, [f"nothing was reconfigured: {str(error).splitlines()[0]}"]
+            return {}, [f"nothing was reconfigured: {error.problem.splitlines()[0]}"]
         if proposal.meets_limits:
             return proposal.changes, []
         if not self._meter:

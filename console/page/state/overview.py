@@ -69,7 +69,7 @@ class MissionReader:
             first=vars(first),
             given=[name for name in vars(first) if name in first.model_fields_set],
             config=vars(mission.config),
-            changes=_up_to(step, mission.changes),
+            changes=mission.history.between(0, step + 1),
             events=[event for event in (*events, *self.events) if event.step <= step],
             series={name: values[:step] for name, values in self._series.items()},
             sent=self._sent[: self._readings],
@@ -118,7 +118,7 @@ class RecordingReader:
             first=recording.config,
             given=list(recording.given),
             config=recording.config_at(step),
-            changes=_up_to(step, recording.changes),
+            changes=recording.history.between(0, step + 1),
             events=[event for event in recording.events if event.step <= step],
             series={name: values[:step] for name, values in recording.series.items()},
             sent=self._sent[: passed + 1],
@@ -139,7 +139,3 @@ def scene_of(mission: Mission) -> Any:
         destinations[observer] = place
     steered = np.isin(np.arange(len(destinations)), list(orders))
     return scene._replace(destinations=destinations, steered=steered)
-
-
-def _up_to(step: int, changes: Mapping[int, Mapping[str, Any]]) -> dict[int, Mapping[str, Any]]:
-    return {when: changes[when] for when in sorted(changes) if when <= step}
