@@ -10,7 +10,7 @@ from .display import cell, note, print_json, print_senders, print_table, progres
 from .options import JsonFlag
 
 if TYPE_CHECKING:
-    from ..workbench.scenarios.director import Segment
+    from ..workbench.scenarios.segments import Segment
 
 SEGMENTS_A_TABLE = 4
 _EVENTS = Group("Events", sort_key=-1)

@@ -11,7 +11,8 @@ from matplotlib.patches import Patch
 
 from ...coordinator.contract import Measure
 from ...coordinator.formats.files import PathLike
-from ..scenarios.director import ScenarioResult, Segment
+from ..scenarios.director import ScenarioResult
+from ..scenarios.segments import Segment
 from .style import COLOURS, panel_grid, save_figure, thinned
 
 MOST_LISTED = 6

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...coordinator import running
 from ...coordinator.contract import Simulation
@@ -15,33 +15,13 @@ from ...coordinator.formats.toml_files import keyed
 from ...coordinator.records.recorder import RecordedMission
 from ...coordinator.records.recording import Event
 from ...learning.configuring.goals import Texts
-from ...learning.configuring.proposal import bands_json
-from ...learning.model import Band, Model
-from ...teamsim.protocol import WINDOW
+from ...learning.model import Model
 from ..models.questions import ModelLike, load_model
 from ..simulations import BUILT_IN, find_simulation
 from .orders import expected
 from .reading import Scenario, ScenarioLike, load_scenario, parse_cue
 from .script import Script, Turn, rehearse
-
-TEAM_SETTLE = 50  # a TeamSim plan lasts this many steps, and so do the effects of a change
-
-
-class Segment(NamedTuple):
-    """The steps from one event up to the next."""
-
-    step: int
-    stop: int
-    label: str
-    changes: dict[str, Any]
-    goal: str | None  # the output that the model was asked about, if it was
-    measured: tuple[int, int]  # the steps of `actual`: from the first, up to the second
-    settled: bool  # whether those begin after the event's effects have settled
-    predicted: dict[str, Band]  # for the inputs midway through them; empty if the model cannot say
-    actual: dict[str, float]
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._asdict() | {"predicted": bands_json(self.predicted)}
+from .segments import Segment, segments_of
 
 
 @dataclass(frozen=True)
@@ -62,9 +42,9 @@ class Director:
 
     def __init__(self, mission: Mission, scenario: ScenarioLike, model: ModelLike = None) -> None:
         self.mission, self.scenario = mission, load_scenario(scenario)
-        self.model = _model_for(self.scenario, mission.simulation, model)
+        self.model = model_for(self.scenario, mission.simulation, model)
         self.events: list[Event] = []
-        self._turns: list[Turn] = []  # those with a label
+        self.turns: list[Turn] = []  # those with a label
         self._next_step = 0  # all that comes before it has been done
         first = min([mission.step, *(cue.step for cue in self.scenario.cues)])
         standing = copy.copy(mission.simulation)
@@ -88,32 +68,7 @@ class Director:
 
     def segments(self) -> list[Segment]:
         """The mission so far, event by event."""
-        mission, settle = self.mission, self.scenario.settle
-        if settle is None:
-            settle = TEAM_SETTLE if mission.simulation.name == "team" else 0
-        turns = [turn for turn in self._turns if turn.step < mission.step]
-        if mission.step and not (turns and turns[0].step == 0):
-            turns.insert(0, Turn(0, "Start", {}, None))
-        spans = []
-        for at, turn in enumerate(turns, 1):
-            stop = turns[at].step if at < len(turns) else mission.step
-            start = turn.step + (settle if turn.step or turn.changes else 0)
-            spans.append((start if start < stop else (turn.step + stop) // 2, stop, start < stop))
-        configs = [self._config_before((start + stop) // 2 + 1) for start, stop, _ in spans]
-        return [
-            Segment(
-                step=turn.step,
-                stop=stop,
-                label=turn.label,
-                changes={name: v for name, v in turn.changes.items() if name not in turn.drifting},
-                goal=turn.goal,
-                measured=(start, stop),
-                settled=settled,
-                predicted=(predicted := expected(self.model, config.values())),
-                actual=self._actual(start, stop, with_bytes="bytes" in predicted),
-            )
-            for turn, (start, stop, settled), config in zip(turns, spans, configs, strict=True)
-        ]
+        return segments_of(self.mission, self.turns, self.model, self.scenario.settle)
 
     def result(self) -> ScenarioResult:
         """The mission so far, with its segments."""
@@ -121,18 +76,6 @@ class Director:
         plain = {each.name: getattr(result, each.name) for each in fields(result)}
         title = self.scenario.title or self.scenario.source
         return ScenarioResult(**plain, title=title, segments=self.segments())
-
-    def _actual(self, start: int, stop: int, with_bytes: bool) -> dict[str, float]:
-        """A model predicts the bytes of a mission as long as its own runs, so these are too."""
-        simulation, actual = self.mission.simulation, self.mission.results(start, stop)
-        origin = self.model and self.model.card.origin
-        steps = origin.fixed.get("steps") if origin and origin.simulation == "team" else None
-        config = simulation.config
-        one_size = getattr(config, "routing", "random") == "random" and not config.retries
-        if with_bytes and one_size and isinstance(steps, int):
-            messages = actual["messages_per_agent"] * simulation.agents * steps / WINDOW
-            actual["bytes"] = messages * simulation.channels[0].payload.itemsize
-        return actual
 
     def _act(self) -> None:
         mission, due = self.mission, self._script.next_step(self._next_step)
@@ -152,7 +95,7 @@ class Director:
         self._next_step = turn.step + 1
         if not turn.label:
             return None
-        self._turns.append(turn)
+        self.turns.append(turn)
         self.events.append(Event(turn.step, turn.label, {**expected(self.model, config.values())}))
         return self.events[-1]
 
@@ -220,7 +163,7 @@ def start_scenario(
         if options.keys() & error.about:
             raise
         raise InputError(f"In {loaded.source}: {error}", about=error.about) from None
-    chosen = _model_for(loaded, configured, model)
+    chosen = model_for(loaded, configured, model)
     rehearse(loaded, configured, chosen)
     # The empty change marks a checkpoint as a scenario's, so that no plain mission resumes it.
     mission = running.start(kind, {0: {}} if run_options.checkpoint else None, **inputs | options)
@@ -238,7 +181,10 @@ def _with_changes(scenario: Scenario, changes: Changes) -> Scenario:
     return scenario._replace(cues=tuple(sorted(cues, key=lambda cue: cue.step)))
 
 
-def _model_for(scenario: Scenario, simulation: Simulation[Any], model: ModelLike) -> Model | None:
+def model_for(
+    scenario: Scenario, simulation: Simulation[Any] | type[Simulation[Any]], model: ModelLike
+) -> Model | None:
+    """The one given, the scenario's own, or the one that ships for the simulation."""
     model = scenario.model if model is None else model
     if model is None and simulation.name != "team":
         return None

@@ -30,6 +30,11 @@ class Turn(NamedTuple):
     goal: str | None  # if the model was asked, the output that it was asked about
     drifting: tuple[str, ...] = ()  # the changes that are only stages of a drift
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The changes that are no stages of a drift."""
+        return {name: value for name, value in self.changes.items() if name not in self.drifting}
+
 
 class Script:
     """Call `turn` at each step that `next_step` names, in order.

@@ -10,8 +10,9 @@ from ...coordinator.studies import statistics
 from ...learning.configuring.goals import parse_goal
 from ...learning.configuring.proposal import Unreachable
 from ..models.questions import configure, load_model
-from .director import Segment, start_scenario
+from .director import start_scenario
 from .reading import Scenario, ScenarioLike, load_scenario, scenario_names
+from .segments import Segment
 
 SEEDS_A_TASK = 10
 ARMS = ("Autopilot", "Best at the start", "Best for the worst moment")

@@ -11,8 +11,8 @@ from ....teamsim.simulation import TeamSim
 from ...figures.scenario import draw_segments
 from ...figures.style import COLOURS, panel_grid
 from ...scenarios import trials
-from ...scenarios.director import TEAM_SETTLE, Segment
 from ...scenarios.reading import load_scenario
+from ...scenarios.segments import TEAM_SETTLE, Segment
 from ..report import Cell, Report
 from .lab import Lab, Summary
 
