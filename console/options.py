@@ -29,6 +29,10 @@ def set_parameter(help: str) -> cyclopts.Parameter:
 JsonFlag = Annotated[bool, flag("Print one JSON object, and nothing else.")]
 SetOption = Annotated[list[str] | None, set_parameter("Give an input.")]
 FilterOption = Annotated[list[str] | None, set_parameter("Keep only the runs with this input.")]
+LabelOption = Annotated[
+    list[str] | None, set_parameter("Your words for an input, a result or a value such as kmeans.")
+]
+UnitOption = Annotated[list[str] | None, set_parameter("Convert a column, such as bytes=kB.")]
 
 
 def with_options(
@@ -62,13 +66,14 @@ def with_options(
     return decorate
 
 
-def assignments(texts: list[str] | None) -> dict[str, str]:
-    """The values of a repeated `--set NAME=VALUE`."""
+def assignments(texts: list[str] | None, option: str = "set") -> dict[str, str]:
+    """The values of a repeated option such as `--set NAME=VALUE`."""
     values = {}
     for text in texts or ():
         name, equals, value = text.partition("=")
         if not equals or not name.strip():
-            raise InputError(f"`set` takes NAME=VALUE, such as ttl=4, not {text!r}.")
+            example = ", such as ttl=4" * (option == "set")
+            raise InputError(f"`{option}` takes NAME=VALUE{example}, not {text!r}.")
         values[name.strip().replace("-", "_")] = value.strip()
     return values
 

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from ..display import print_json
-from ..options import FilterOption, Folder, JsonFlag, assignments
+from ..options import FilterOption, Folder, JsonFlag, LabelOption, UnitOption, assignments
 
 
 def compare(
@@ -39,6 +39,8 @@ def compare(
     format: Annotated[
         Literal["table", "markdown", "latex", "json"], Parameter(help="How to print the result.")
     ] = "table",
+    label: LabelOption = None,
+    unit: UnitOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Test the differences between groups of runs, at each setting of the other inputs.
@@ -54,6 +56,8 @@ def compare(
         baseline=baseline,
         pool=pool,
         set=assignments(set),
+        label=assignments(label, "label"),
+        unit=assignments(unit, "unit"),
         confidence=confidence,
         test=test,
     )

@@ -2,14 +2,15 @@
 
 Runs that share a seed, or a sampled point, are not independent. Where several of them fall in one
 group they are averaged first, and count as one observation.
+
+A result that did not finish is infinite, and so is an average that includes it.
 """
 
 import functools
-import itertools
 import math
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from ..errors import InputError
 from ..formats.files import MANIFEST
 from ..formats.toml_files import keyed, spelled
 from . import statistics
-from .results_folder import FAILED, ORDER, Results, Value
+from .aggregation import aggregated, arrow_table
+from .results_folder import FAILED, ORDER, Column, Results, Value
 
 Key = tuple[Value, ...]
+Summary = Literal["mean", "median", "percentage"]
 Names = str | Sequence[str] | None
 
 
@@ -29,13 +32,31 @@ class Observations(NamedTuple):
     units: np.ndarray  # ascending
     values: np.ndarray
     identical: bool = False  # the seed changed no digest, so these are one observation repeated
+    summary: Summary = "mean"  # what stands for the groups of this column in a figure
+
+    @property
+    def independent(self) -> np.ndarray:
+        return self.values[:1] if self.identical else self.values
+
+    @property
+    def unfinished(self) -> int:
+        return int(np.isinf(self.values).sum())
 
     def mean(self) -> statistics.Estimate:
-        return statistics.mean(self.values[:1] if self.identical else self.values)
+        return statistics.mean(self.independent)
+
+    def interval(self, level: float) -> statistics.Interval:
+        if self.summary == "median":
+            return statistics.median(self.independent, level)
+        if self.summary == "percentage" and not self.identical:
+            return statistics.percentage(self.values, level)
+        mean = self.mean()
+        margin = mean.margin(level)
+        return statistics.Interval(mean.value, mean.value - margin, mean.value + margin)
 
 
 class Runs:
-    """The finished runs of a folder that have the inputs `only`."""
+    """The runs of a folder that did not fail, and have the inputs `only`."""
 
     def __init__(self, results: Results, only: Mapping[str, Any] | None = None) -> None:
         self.results = results
@@ -51,13 +72,24 @@ class Runs:
             for name, value in keyed(only or {}, results.varied, self._varied_place).items()
         }
         for name, value in self.only.items():
-            self._table = self._table.filter([v == value for v in self._table[name].to_pylist()])
+            wanted = np.array([v == value for v in self._table[name].to_pylist()], np.bool_)
+            rows = arrow_table({"row": np.arange(len(wanted))}, wanted)["row"]
+            self._table = self._table.take(rows)
             self.notes.append(f"Only runs with {name} = {shown(value)}.")
         if not len(self._table):
             raise InputError("No finished run has all the inputs in `set`. Leave one out.")
         self.varied = [name for name in results.varied if name not in self.only]
         self.sampled = [name for name in self.varied if name in results.ranges]
         self.gridded = [name for name in self.varied if name in results.grid]
+        self.columns = dict(results.columns)
+        self.finishing: dict[str, str] = {}  # for a result that some did not finish: who did
+        for name, column in results.measures.items():
+            if column.may_not_finish and (unfinished := np.isinf(self.numbers(name))).any():
+                self.finishing[name] = share = f"{name} finished"
+                self.columns[share] = Column(
+                    role="measure", kind="float", label="Finished", unit="%"
+                )
+                self._numbers[share] = 100.0 * ~unfinished
 
     def __len__(self) -> int:
         return len(self._table)
@@ -80,8 +112,18 @@ class Runs:
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN for a missing value."""
         if name not in self._numbers:
-            self._numbers[name] = np.array(self._table[name].to_pylist(), np.float64)
+            self._numbers[name] = values = np.array(self._table[name].to_pylist(), np.float64)
+            if self.columns[name].may_not_finish:
+                values[np.isnan(values)] = np.inf
         return self._numbers[name]
+
+    def largest(self, name: str) -> float:
+        values = self.numbers(name)
+        return float(values[np.isfinite(values)].max(initial=0))
+
+    def is_numeric(self, name: str) -> bool:
+        """An input that is sometimes None, for "no limit", has no place on a number line."""
+        return self.columns[name].kind in ("int", "float") and not self._table[name].null_count
 
     def levels(self, name: str) -> list[Value]:
         """The values that an input takes: numbers ascending, and others as the study lists them."""
@@ -122,12 +164,13 @@ class Runs:
 
     def missing_values(self, columns: Iterable[str]) -> list[str]:
         """A sentence for each of `columns` that some runs gave no number for."""
-        counts = {name: int((~np.isfinite(self.numbers(name))).sum()) for name in columns}
-        return [
-            f"{count:,} runs have no finite {name} and are left out."
-            for name, count in counts.items()
-            if count
-        ]
+        notes = []
+        for name in columns:
+            if missing := np.isnan(self.numbers(name)).sum():
+                notes.append(f"{missing:,} runs have no {name} and are left out.")
+            if unfinished := np.isinf(self.numbers(name)).sum():
+                notes.append(f"In {name}, {unfinished:,} of {len(self):,} runs did not finish.")
+        return notes
 
     def identical_groups(self) -> list[str]:
         """A sentence, if among the groups taken so far are some that the seed did not change."""
@@ -142,18 +185,28 @@ class Runs:
         point, values = self.numbers("point").astype(np.int64), self.numbers(column)
         grid_points = math.prod(map(len, self.results.grid.values()))
         unit = point // grid_points if self.results.ranges else self.numbers("replication")
-        rows = np.column_stack([*map(self.codes, keys), unit.astype(np.int64), point])
-        known = np.isfinite(values)
-        rows, figures, _ = _averaged(rows[known], np.column_stack([values, self._marks])[known])
-        rows, figures, points = _averaged(rows[:, :-1], figures)
+        codes = {str(at): self.codes(name) for at, name in enumerate(keys)}
+        runs = {"unit": unit.astype(np.int64), "point": point, "value": values, "mark": self._marks}
+        table = arrow_table(codes | runs, ~np.isnan(values))
+        means = {"value": ("value", "mean"), "mark": ("mark", "mean")}
+        table = aggregated(table, [*codes, "unit", "point"], means)
+        table = aggregated(table, [*codes, "unit"], means | {"points": ("point", "count")})
+        found = {name: np.array(table[name].to_pylist()) for name in table.column_names}
         pooled = math.prod(len(self.results.grid[n]) for n in self.gridded if n not in keys)
-        rows, (values, marks) = rows[points == pooled], figures[points == pooled].T
-        levels, starts, groups = list(map(self.levels, keys)), _starts(rows[:, :-1]).tolist(), {}
-        for start, stop in itertools.pairwise([*starts, len(rows)]):
-            key = tuple(of[code] for of, code in zip(levels, rows[start, :-1], strict=True))
-            identical = stop - start > 1 and not np.ptp(marks[start:stop])
-            groups[key] = Observations(rows[start:stop, -1], values[start:stop], identical)
+        table = arrow_table(found | {"all": 0 * found["unit"]}, found["points"] == pooled)
+        lists = {"units": ("unit", "list"), "values": ("value", "list")}
+        table = aggregated(table, ["all", *codes], lists | {"digests": ("mark", "count_distinct")})
+        levels, summary, groups = list(map(self.levels, keys)), self._summary(column), {}
+        for row in table.to_pylist():
+            key = tuple(of[row[code]] for of, code in zip(levels, codes, strict=True))
+            units, identical = np.array(row["units"]), row["digests"] == 1 < len(row["units"])
+            groups[key] = Observations(units, np.array(row["values"]), identical, summary)
         return groups
+
+    def _summary(self, column: str) -> Summary:
+        if column in self.finishing:
+            return "median"
+        return "percentage" if column in self.finishing.values() else "mean"
 
     @functools.cached_property
     def _marks(self) -> np.ndarray:
@@ -185,18 +238,3 @@ def _shortfall(results: Results, stored: int) -> list[str]:
     if stored + failed < results.planned:
         notes.append(f"The sweep is unfinished: it has {stored:,} of {results.planned:,} runs.")
     return notes
-
-
-def _starts(rows: np.ndarray) -> np.ndarray:
-    """Where each stretch of equal rows begins."""
-    changes = np.ones(len(rows), np.bool_)
-    changes[1:] = (rows[1:] != rows[:-1]).any(axis=1)
-    return np.flatnonzero(changes)
-
-
-def _averaged(rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct rows in order, and the mean and the count of the values of each."""
-    order = np.lexsort(rows.T[::-1])
-    starts = _starts(rows[order])
-    counts = np.diff(starts, append=len(rows))
-    return rows[order[starts]], np.add.reduceat(values[order], starts) / counts[:, None], counts

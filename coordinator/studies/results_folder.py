@@ -31,6 +31,7 @@ class Column(pydantic.BaseModel, frozen=True, defer_build=True):
     low: float | None = None
     high: float | None = None
     high_input: str = ""
+    may_not_finish: bool = False  # if so, an empty cell is a run that did not
     default: Value = None
     choices: tuple[str, ...] = ()
     decimals: int | None = None

@@ -1,4 +1,7 @@
-"""Means and differences of means, with Student's intervals and tests."""
+"""Means with Student's intervals and tests; and medians and ranks, for runs that did not finish.
+
+Such a run's value is infinite here: all that is known is that it lies beyond the finished ones.
+"""
 
 import math
 from typing import NamedTuple
@@ -26,9 +29,17 @@ class Estimate(NamedTuple):
         return 2 * float(special.stdtr(self.freedom, -abs(self.value) / self.error))
 
 
+class Interval(NamedTuple):
+    middle: float
+    low: float
+    high: float
+
+
 def mean(values: np.ndarray) -> Estimate:
-    """The mean of independent values."""
+    """The mean of independent values. There is none if one of them did not finish."""
     count = len(values)
+    if np.isinf(values).any():
+        return Estimate(math.nan, math.nan, math.nan)
     if count < 2:
         return Estimate(float(values[0]) if count else math.nan, math.nan, math.nan)
     if values.min() == values.max():  # rounding in the sums must not pass for spread
@@ -58,6 +69,44 @@ def hedges_g(first: Estimate, second: Estimate) -> float:
         return math.nan
     unbiasing = 1 - 3 / (4 * freedom - 1)
     return unbiasing * (first.value - second.value) / math.sqrt(squares / freedom)
+
+
+def median(values: np.ndarray, level: float) -> Interval:
+    """With the interval between two of the values that holds for any distribution.
+
+    Its ends are NaN where there are too few values for the `level`.
+    """
+    ordered, count = np.sort(values), len(values)
+    middle = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+    outside = int((special.bdtr(np.arange(count), count, 0.5) <= level / 2).sum())
+    if not outside:
+        return Interval(middle, math.nan, math.nan)
+    return Interval(middle, float(ordered[outside - 1]), float(ordered[count - outside]))
+
+
+def percentage(values: np.ndarray, level: float) -> Interval:
+    """The mean of values that are 0 or 100, with Wilson's interval."""
+    share, count, z = float(values.mean()) / 100, len(values), float(special.ndtri(level / 2))
+    spread = abs(z) * math.sqrt(share * (1 - share) * count + z**2 / 4)
+    low, high = ((share * count + z**2 / 2 + way * spread) / (count + z**2) for way in (-1, 1))
+    return Interval(100 * share, 100 * low, 100 * high)
+
+
+def sign_test(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """For pairs: how often the first is higher less how often it is lower, and the p-value."""
+    higher, lower = int((first > second).sum()), int((first < second).sum())
+    if higher == lower:
+        return 0, 1.0
+    return higher - lower, 2 * float(special.bdtr(min(higher, lower), higher + lower, 0.5))
+
+
+def rank_test(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """The same for independent groups, over all pairs of their values, by Mann and Whitney."""
+    from scipy.stats import mannwhitneyu
+
+    wins, p = mannwhitneyu(first, second)
+    lead = 2 * float(wins) - len(first) * len(second)
+    return lead, float(p) if lead else 1.0
 
 
 def bonferroni(p: float, tests: int) -> float:

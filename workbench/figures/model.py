@@ -11,7 +11,8 @@ from ...learning.configuring.proposal import Proposal
 from ...learning.fitting.dataset import Runs
 from ...learning.model import Model
 from ...learning.sensitivity import Explanation, Response
-from .style import COLOURS, axis_label, panel_grid, panels
+from .labels import axis_label
+from .style import COLOURS, panel_grid, panels
 
 MAX_OUTPUTS = 24
 MAX_DOTS = 1500

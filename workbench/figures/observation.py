@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 
 from ...coordinator.engine.result import Result
 from .field import MISSED, OBSERVER, SEEN, Field
-from .style import COLOURS, axis_label, panels, thinned
+from .labels import axis_label
+from .style import COLOURS, panels, thinned
 
 TRACK_STEPS = 100
 

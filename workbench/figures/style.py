@@ -1,7 +1,6 @@
 """The one style of every figure, and how a figure is saved. Nothing here touches pyplot."""
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,8 +37,6 @@ _STYLE: Any = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "teamwire",
 }
-_ACRONYM = re.compile(r"\b[b-df-hj-np-tv-xz]{3,}\b")  # a word without a vowel, such as ttl
-_LABEL_WIDTH = 32  # characters that fit beside a small panel
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -76,15 +73,6 @@ def line_style(position: int) -> dict[str, Any]:
     """The colour, marker and dashes of the series at this position."""
     lap, place = divmod(position, len(COLOURS))
     return {"color": COLOURS[place], "marker": MARKERS[place], "linestyle": _DASHES[lap % 4]}
-
-
-def axis_label(label: str, unit: str = "") -> str:
-    """An input's name or a measure's label, with its unit."""
-    words = _ACRONYM.sub(lambda word: word[0].upper(), label.replace("_", " "))
-    if unit in label.lower().split():  # it would only repeat a word
-        unit = ""
-    gap = "\n" if len(words + unit) > _LABEL_WIDTH else " "
-    return words[:1].upper() + words[1:] + (f"{gap}({unit})" if unit else "")
 
 
 def figure_path(path: PathLike, option: str = "plot") -> Path:

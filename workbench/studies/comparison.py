@@ -11,15 +11,19 @@ from ...coordinator.errors import InputError
 from ...coordinator.formats.files import PathLike
 from ...coordinator.inputs.parameters import Options, parameter
 from ...coordinator.studies import statistics
-from ...coordinator.studies.grouping import Key, Names, Observations, Runs, shown
+from ...coordinator.studies.grouping import Key, Names, Observations, Runs
 from ...coordinator.studies.results_folder import Value, open_results
-from .text_tables import TextTable, latex, markdown, plain
+from . import comparison_tables
+from .latex_tables import latex
+from .terms import Terms, Texts
+from .text_tables import TextTable, markdown, plain
 
 MAX_TESTS = 50_000
 _MOST_SAMPLED_LEVELS = 30
+_NEED_MEANS = ("difference", "low", "high", "hedges_g", "welch_p", "paired_p")
 
 
-class _Rules(Options):
+class _Testing(Options):
     """How a difference is judged."""
 
     confidence: float = parameter(
@@ -29,7 +33,11 @@ class _Rules(Options):
 
 
 class Group(NamedTuple):
-    """One group's mean, with a confidence interval of its own."""
+    """One group's mean, with a confidence interval of its own.
+
+    A group in which some runs did not finish has no mean. All groups of that measure then have a
+    median, which is infinite if it is such a run.
+    """
 
     measure: str
     at: dict[str, Value]  # the other inputs, which are held equal
@@ -38,6 +46,10 @@ class Group(NamedTuple):
     mean: float
     low: float
     high: float
+    unfinished: int = 0  # of the n
+    median: float = math.nan
+    median_low: float = math.nan
+    median_high: float = math.nan
 
 
 class Difference(NamedTuple):
@@ -56,6 +68,7 @@ class Difference(NamedTuple):
     pairs: int
     test: str  # the one that gave the interval and the verdict
     verdict: str  # the first is "higher" or "lower", or it is "unclear"
+    rank_p: float = math.nan  # where some runs did not finish: of the "sign" or the "rank" test
 
 
 class Comparison(NamedTuple):
@@ -65,10 +78,11 @@ class Comparison(NamedTuple):
     groups: list[Group]
     differences: list[Difference]
     notes: list[str]
+    terms: Terms
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, with None for a figure that does not exist."""
-        return self._asdict() | {
+        return {name: v for name, v in self._asdict().items() if name != "terms"} | {
             "groups": list(map(_without_nan, self.groups)),
             "differences": list(map(_without_nan, self.differences)),
         }
@@ -81,25 +95,11 @@ class Comparison(NamedTuple):
 
     def to_latex(self) -> str:
         """Tables for the booktabs package."""
-        return latex(self.tables(), self.notes)
+        return latex(comparison_tables.for_print(self), self.notes)
 
     def tables(self) -> Iterator[TextTable]:
         """For each measure, its means and its differences."""
-        held, intervals = list(self.groups[0].at), f"{self.confidence:.10g}% intervals"
-        for measure in dict.fromkeys(group.measure for group in self.groups):
-            yield TextTable(
-                f"{measure} by {self.by}, with {intervals}",
-                [*held, self.by, "n", "mean", "low", "high"],
-                [_group_row(group) for group in self.groups if group.measure == measure],
-                len(held),
-            )
-            tests = ["Welch p", "paired p", "first is"]
-            yield TextTable(
-                f"Differences in {measure}, with {intervals} and Hedges' g",
-                [*held, "first", "second", "diff", "low", "high", "g", *tests],
-                [_difference_row(d) for d in self.differences if d.measure == measure],
-                len(held),
-            )
+        return comparison_tables.in_full(self)
 
 
 def compare(
@@ -110,20 +110,24 @@ def compare(
     baseline: Any = None,
     pool: Names = None,
     set: Mapping[str, Any] | None = None,
+    label: Texts = None,
+    unit: Texts = None,
     **testing: Any,
 ) -> Comparison:
     """Compare the values of the input `by`, separately at each setting of the grid's other inputs.
 
     `baseline` compares each value with that one alone, `pool` averages over other inputs, and
     `set` keeps only the runs with those inputs. `testing` is `confidence` and `test`.
+    `label` and `unit` are for the tables, such as {"bytes": "Sent"} and {"bytes": "kB"}.
     """
-    rules = _Rules.parse(testing)
+    rules = _Testing.parse(testing)
     runs = Runs(open_results(folder), set)
     by, measures, asked = _compared_input(runs, by), runs.outputs(measure), runs.inputs(pool)
     if by in asked:
         raise InputError(f"{by} is in both `by` and `pool`. Keep it in one.")
     pooled = [name for name in runs.varied if name != by and name in (*asked, *runs.sampled)]
     held = [name for name in runs.varied if name != by and name not in pooled]
+    terms = Terms(runs, label, unit)
     baselines = [] if baseline is None else [runs.level(by, baseline)]
     settings = {name: _by_setting(runs.groups([*held, by], name)) for name in measures}
     tests = sum(
@@ -142,7 +146,7 @@ def compare(
                 figures = _test(groups[first], groups[second], rules, tests)
                 differences.append(Difference(name, at, first, second, **figures))
     notes = [*runs.notes, *runs.missing_values(measures), *_method(runs, pooled, means, tests)]
-    return Comparison(by, rules.confidence, pooled, means, differences, notes)
+    return Comparison(by, rules.confidence, pooled, means, differences, notes, terms)
 
 
 def _compared_input(runs: Runs, by: str | None) -> str:
@@ -185,23 +189,34 @@ def _pairs(values: list[Value], baselines: list[Value]) -> list[tuple[Value, Val
 def _group(
     measure: str, at: dict[str, Value], value: Value, group: Observations, level: float
 ) -> Group:
-    mean = group.mean()
-    margin = mean.margin(level)
-    return Group(
-        measure, at, value, len(group.values), mean.value, mean.value - margin, mean.value + margin
-    )
+    mean = group._replace(summary="mean").interval(level)
+    median = group.interval(level) if group.summary == "median" else ()
+    return Group(measure, at, value, len(group.values), *mean, group.unfinished, *median)
 
 
-def _test(first: Observations, second: Observations, rules: _Rules, tests: int) -> dict[str, Any]:
+def _test(first: Observations, second: Observations, rules: _Testing, tests: int) -> dict[str, Any]:
     means = first.mean(), second.mean()
     _, in_first, in_second = np.intersect1d(first.units, second.units, True, return_indices=True)
+    use_pairs = rules.test == "auto" and len(in_first) > 1
+    level = 1 - rules.confidence / 100
+    if first.unfinished or second.unfinished:
+        if use_pairs:
+            lead, p = statistics.sign_test(first.values[in_first], second.values[in_second])
+        else:
+            lead, p = statistics.rank_test(first.values, second.values)
+        p = math.nan if first.identical or second.identical else statistics.bonferroni(p, tests)
+        return dict.fromkeys(_NEED_MEANS, math.nan) | {
+            "rank_p": p,
+            "pairs": len(in_first),
+            "test": "sign" if use_pairs else "rank",
+            "verdict": ("higher" if lead > 0 else "lower") if p < level else "unclear",
+        }
     welch = statistics.welch(*means)
     paired = statistics.paired(first.values[in_first], second.values[in_second])
     if first.identical or second.identical:
         paired = paired._replace(error=math.nan)
-    use_pairs = rules.test == "auto" and len(in_first) > 1
     deciding = paired if use_pairs else welch
-    margin = deciding.margin((1 - rules.confidence / 100) / tests)
+    margin = deciding.margin(level / tests)
     low, high = deciding.value - margin, deciding.value + margin
     return {
         "difference": deciding.value,
@@ -223,6 +238,13 @@ def _method(runs: Runs, pooled: list[str], means: list[Group], tests: int) -> li
         notes.append(
             f"Pooled over {', '.join(pooled)}: n counts {unit}, each the mean of its runs."
         )
+    if any(group.unfinished for group in means):
+        notes.append(
+            "A group with such a run has no mean. Its median and its tests count that run as "
+            "higher than any that finished: a sign test on shared seeds, or else Mann-Whitney's."
+            + " A mean of pooled runs is finished only if all are."
+            * bool(pooled)
+        )
     if any(group.n < 2 for group in means):
         notes.append("A group of one run cannot be tested. Raise `runs` in the study.")
     notes += runs.identical_groups()
@@ -231,15 +253,6 @@ def _method(runs: Runs, pooled: list[str], means: list[Group], tests: int) -> li
             f"Differences' intervals and p-values are Bonferroni-corrected for {tests:,} tests."
         )
     return notes
-
-
-def _group_row(g: Group) -> list[Any]:
-    return [*map(shown, [*g.at.values(), g.value]), g.n, g.mean, g.low, g.high]
-
-
-def _difference_row(d: Difference) -> list[Any]:
-    names = map(shown, [*d.at.values(), d.first, d.second])
-    return [*names, d.difference, d.low, d.high, d.hedges_g, d.welch_p, d.paired_p, d.verdict]
 
 
 def _without_nan(row: Group | Difference) -> dict[str, Any]:

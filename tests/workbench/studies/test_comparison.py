@@ -49,7 +49,7 @@ def test_pooling_is_stated_and_counts_a_seed_once(folder):
     by_seed = pd.read_parquet(folder).query("shift == 0").groupby("seed").score.mean()
     assert "Pooled over name" in " ".join(result.notes)
     assert result.groups[0].n == 20
-    assert result.groups[0][-2:] == pytest.approx(
+    assert (result.groups[0].low, result.groups[0].high) == pytest.approx(
         stats.ttest_1samp(by_seed, 0).confidence_interval()
     )
 
@@ -93,7 +93,7 @@ def test_a_planner_differs_from_itself_no_more_often_than_the_level(tmp_path, te
         sweep(itself, tmp_path / str(seed), backend="inline")
         stored = Runs(open_results(tmp_path / str(seed)))
         scores.append(stored.numbers("mean_observed").reshape(trials, runs))
-    rules = comparison._Rules.parse({"test": test})
+    rules = comparison._Testing.parse({"test": test})
     alarms = sum(
         comparison._test(*(Observations(range(runs), of) for of in pair), rules, 1)["verdict"]
         != "unclear"

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from ....coordinator.studies.grouping import Observations
-from ...figures.bands import add_legend, draw_band, means
+from ...figures.bands import add_legend, draw_band, intervals
 from ...figures.style import line_style, panels
 from .evidence import (
     BASELINES,
@@ -65,11 +65,11 @@ def cost_figure(evidence: Evidence) -> Figure:
 def _draw_costs(ax: Any, evidence: Evidence, cost: str, planner: str) -> None:
     for position, size in enumerate(SUBSET_SIZES):
         settings = [Setting(planner, size, interval) for interval in COSTED_INTERVALS]
-        sent = means([evidence[cost][setting] for setting in settings])[0]
+        sent = intervals([evidence[cost][setting] for setting in settings])[0]
         groups = [evidence["mean_observed"][setting] for setting in settings]
         draw_band(ax, sent, groups, label=str(size), **line_style(position))
         if size == SUBSET_SIZES[-1]:
-            for interval, *point in zip(COSTED_INTERVALS, sent, means(groups)[0], strict=True):
+            for interval, *point in zip(COSTED_INTERVALS, sent, intervals(groups)[0], strict=True):
                 ax.annotate(interval, point, (-4, 6), textcoords="offset points", ha="right")
 
 

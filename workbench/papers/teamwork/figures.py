@@ -11,7 +11,8 @@ from ....learning.fitting.scoring import coverages, relative_miss
 from ....learning.model import Model
 from ....teamsim.simulation import TeamSim
 from ...figures.bands import LEVEL
-from ...figures.style import COLOURS, axis_label, line_style, panels
+from ...figures.labels import axis_label
+from ...figures.style import COLOURS, line_style, panels
 from ...models.questions import load_model
 from ...models.team_runs import PAPER_INPUTS, PAPER_OUTPUTS, SMALL_TEAM, Columns, uniform_settings
 from ..report import Report
