@@ -1,6 +1,6 @@
+from .api import observe as observe
 from .observation.config import ObservationConfig as ObservationConfig
 from .observation.environment import ObservationEnv as ObservationEnv
 from .observation.planners.own import View as View
 from .observation.simulation import Observation as Observation
-from .observation.simulation import observe as observe
 from .observation.simulation import start as start

@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import threadpoolctl
 
-from teamwire.coordinator.cluster.ray_session import Where
 from teamwire.coordinator.cluster.tasks import InlineTasks, open_tasks
+from teamwire.coordinator.inputs.where import Where
 from teamwire.learning import fit
 from teamwire.learning.fitting.evolution import evolve, first_state
 from teamwire.learning.fitting.methods import METHODS

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from teamwire.coordinator.cluster.ray_session import Where, connect
+from teamwire.coordinator.cluster.ray_session import connect
+from teamwire.coordinator.inputs.where import Where
 from teamwire.coordinator.studies.batch import run_batch
 from teamwire.teamsim import TeamConfig, TeamSim, simulate
 from teamwire.teamsim.protocol import WARMUP

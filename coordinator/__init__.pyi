@@ -1,4 +1,8 @@
-from .contract import Channel as Channel
+from .api import run as run
+from .channels import EVERYONE as EVERYONE
+from .channels import Channel as Channel
+from .contract import DID_NOT_FINISH as DID_NOT_FINISH
+from .contract import NEVER as NEVER
 from .contract import Host as Host
 from .contract import Measure as Measure
 from .contract import Simulation as Simulation
@@ -16,7 +20,6 @@ from .records.recording import Event as Event
 from .records.recording import Recording as Recording
 from .records.recording import open_recording as open_recording
 from .records.trace_queries import trace as trace
-from .running import run as run
 from .running import start as start
 from .studies.results_folder import Results as Results
 from .studies.results_folder import open_results as open_results

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import filelock
 import numba
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
@@ -26,7 +26,7 @@ whole: Callable[[Any], Any] = numba.int64
 def compiling_anyway() -> Iterator[None]:
     """NUMBA_DISABLE_JIT is for debugging users' code. Python could not run our kernels."""
     with global_compiler_lock:
-        settings: Any = numba.config
+        settings: Any = config
         disabled, settings.DISABLE_JIT = settings.DISABLE_JIT, False
         try:
             yield

@@ -3,25 +3,25 @@
 One step is: the world sends, the hosts step, the world advances. On perfect links the world's
 messages and those addressed to it arrive within the step; messages between agents are read in
 the next. A run may not depend on how agents are grouped into hosts, so draw random numbers from
-`randomness.draw`, and give the world integers to add up.
+`randomness.draw`, and give the world integers to add up. Nor does a simulation know which medium
+carries its messages.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from .channels import Channel, Mail
 from .errors import InputError
 from .inputs.config import RunConfig, agent_spans
 from .origins import is_built_in
 
-Mail = dict[str, np.ndarray]  # a channel's name, and its messages
 ConfigT = TypeVar("ConfigT", bound=RunConfig)
-
-# Heads every message. A sender fills in `dst`, `src`, `kind` and, in a batch, `run`; the engine
-# stamps `sent` and `seq`.
-ENVELOPE = ("run", "sent", "dst", "src", "seq", "kind")
+NEVER = 2**62  # the step of an event that will not come
+DID_NOT_FINISH = math.nan  # a result, for a measure with `may_not_finish`
 
 
 class Measure(NamedTuple):
@@ -32,62 +32,9 @@ class Measure(NamedTuple):
     low: float | None = None
     high: float | None = None
     high_input: str = ""  # an input whose value it cannot exceed
-
-
-class Channel:
-    """Messages that share a payload layout.
-
-    `payload` is a NumPy record type, and its size is what a message costs. `kinds` names the
-    values of `kind` on the ledger. If the payload has a field `seq`, `sent`, `run` or `kind`, the
-    envelope's is called `envelope_seq` and so on. `src` and `dst` are always the envelope's.
-
-    to_world: the world reads these, not a host.
-    billed: False for what an agent tells itself, which bypasses the links and the ledger.
-    broadcast: one radio transmission could carry all that a sender sends here in a step.
-    newest_wins: a message replaces an older one that is still queued for the same receiver.
-    optional: its kinds are listed on the ledger only once they are used.
-    hops: the field that counts a token's hops down, so that a trace can follow it.
-    claims: fields of the envelope that the payload lists only to pay for them.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        payload: Any,
-        kinds: Sequence[str] = (),
-        *,
-        to_world: bool = False,
-        billed: bool = True,
-        broadcast: bool = False,
-        newest_wins: bool = False,
-        optional: bool = False,
-        hops: str | None = None,
-        claims: Sequence[str] = (),
-    ) -> None:
-        self.name, self.kinds = name, tuple(kinds) or (name,)
-        self.to_world, self.billed, self.hops = to_world, billed, hops
-        self.broadcast, self.newest_wins, self.optional = broadcast, newest_wins, optional
-        self.payload = np.dtype(payload)
-        claimed = {"src", "dst", *claims, *(["kind"] if kinds else [])}
-        self.fields = [field for field in self.payload.names or () if field not in claimed]
-        layout: list[Any] = [(self._unused(field), "<i4") for field in ENVELOPE]
-        layout += [(field, self.payload[field]) for field in self.fields]
-        # The engine's kernels see a message as a row of 32-bit words.
-        if padding := -np.dtype(layout).itemsize % 4:
-            layout.append((self._unused("padding"), "u1", (padding,)))
-        self.record = np.dtype(layout)
-        self.words = np.dtype(("<i4", (self.record.itemsize // 4,)))
-
-    def messages(self, /, src: Any, dst: Any, **fields: Any) -> np.ndarray:
-        """One message for each of the receivers `dst`; other fields broadcast over them."""
-        messages = np.zeros(len(dst), self.record)
-        messages["src"], messages["dst"] = src, dst
-        for field, values in fields.items():
-            messages[field] = values
-        return messages
-
-    def _unused(self, name: str) -> str:
-        return self._unused(f"envelope_{name}") if name in self.fields else name
+    may_not_finish: bool = (
+        False  # whether its result can be DID_NOT_FINISH, as a time to finish can
+    )
 
 
 class Parts(list[Any]):
@@ -101,23 +48,28 @@ class Stateful(Generic[ConfigT]):
     """
 
     config: ConfigT
+    # For our own classes: each key of a checkpoint, which must last, and the attribute it holds.
+    stored: ClassVar[dict[str, str]] = {}
 
     def configure(self, config: ConfigT) -> None:
         """Take changed inputs, at a step boundary."""
         self.config = config
 
     def state(self) -> dict[str, Any]:
-        """The attributes to save."""
-        derived = is_built_in(type(self))  # our own underscore attributes follow from the inputs
-        return {
-            name: value
-            for name, value in attributes_of(self).items()
-            if name != "config" and not (derived and name.startswith("_"))
-        }
+        """What to save."""
+        attributes = {n: value for n, value in attributes_of(self).items() if n != "config"}
+        if not is_built_in(type(self)):
+            return attributes
+        public = {name for name in attributes if not name.startswith("_")}
+        assert public <= {*self.stored.values()}, f"{type(self)} must list {public} in `stored`"
+        return {key: attributes[name] for key, name in self.stored.items()}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go back to what `state` returned."""
-        set_attributes(self, state, self.state())
+        if is_built_in(type(self)):
+            set_attributes(self, {self.stored[key]: value for key, value in state.items()})
+        else:
+            set_attributes(self, state, self.state())
 
 
 def attributes_of(owner: Any) -> dict[str, Any]:
@@ -144,6 +96,10 @@ class Host(Stateful[ConfigT], ABC):
         The inbox has each channel that hosts read, sorted by (run, dst, sent, src, seq).
         """
 
+    def next_event(self, step: int) -> int:
+        """A hint: unless mail comes, it would send and report nothing before this step or NEVER."""
+        return step + 1
+
 
 class World(Stateful[ConfigT], ABC):
     """Stays with the caller, and reduces the hosts' reports. Its address is `Simulation.agents`."""
@@ -153,12 +109,15 @@ class World(Stateful[ConfigT], ABC):
         return {}
 
     def next_event(self, step: int) -> int:
-        """The next step in which the world may send. Only a relayed simulation is asked."""
+        """A hint: whatever it hears, it sends nothing after `step` before this step, or NEVER."""
         return step + 1
 
     @abstractmethod
     def advance(self, step: int, stop: int, inbox: Mail, reports: list[np.ndarray]) -> None:
-        """Take this step's messages and reports, and go on to `stop`, usually `step + 1`."""
+        """Take this step's messages and reports, and go on to `stop`.
+
+        That is `step + 1`, unless the hints of the world and of all hosts allow a later step.
+        """
 
     @abstractmethod
     def series(self, start: int, stop: int) -> dict[str, np.ndarray]:
@@ -168,8 +127,12 @@ class World(Stateful[ConfigT], ABC):
         """Each result over those steps, one value a run; by default, the mean of its series."""
         return {name: values.mean(axis=1) for name, values in self.series(start, stop).items()}
 
-    def radio(self) -> tuple[np.ndarray, float] | None:
-        """If relayed: where each address is, as (runs, agents + 1, 2), and a radio's reach."""
+    def is_over(self) -> bool:
+        """Whether the mission ends with the step just advanced. Only for a batch of one."""
+        return False
+
+    def locate(self) -> np.ndarray | None:
+        """With `has_positions`: where each address is, as (runs, agents + 1, 2); NaN if nowhere."""
         return None
 
 
@@ -182,11 +145,10 @@ class Simulation(Generic[ConfigT], ABC):
     measures: ClassVar[dict[str, Measure]]
     given_measures: ClassVar[Sequence[str]] = ()  # follow from the inputs, so digests omit them
     warmup: ClassVar[int] = 0  # steps before step 0, which are left out of the traffic
-    # The world is the medium: all messages pass through it, and agents act only on their mail.
-    relayed: ClassVar[bool] = False
 
     agents: int  # hosted agents are numbered from 0
     channels: Sequence[Channel]
+    has_positions: bool = False  # whether its world can `locate` the agents
 
     def __init__(self, config: ConfigT, seeds: Sequence[int] | None = None) -> None:
         """Cheap: the work of setting up belongs in `world` and `host`."""
@@ -212,6 +174,17 @@ class Simulation(Generic[ConfigT], ABC):
     def largest_batch(self) -> int:
         """How many seeds one world and its hosts can advance together."""
         return 1
+
+    def neighbours(self, config: ConfigT) -> tuple[np.ndarray, np.ndarray] | None:
+        """Whom broadcasts on links reach; by default, all other agents.
+
+        Given (starts, ids), those of address a reach `ids[starts[a] : starts[a + 1]]`.
+        """
+        return None
+
+    def reach(self, config: ConfigT) -> float | None:
+        """With `has_positions`: the greatest distance that a link spans."""
+        return None
 
     def names(self) -> Sequence[str] | None:
         """What the user's own files call each agent, if that is not its number."""

@@ -1,33 +1,52 @@
-"""Starts a mission of any simulation from one call's options, or runs it to its end."""
+"""Puts a mission together from one call's options: its engine, its placement and its records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .contract import Simulation
 from .engine.changes import Changes
 from .engine.mission import Mission
+from .engine.placement import InlinePlacement
 from .engine.result import Result, keeping
-from .engine.run_options import parse_options
-from .errors import InputError
+from .engine.run_options import RunOptions, parse_options
+from .engine.station import Lateness
+from .engine.watchers import Periodic, Watcher
+from .guards.conformance import check_declarations, refuse_inputs_named
 
-_WORKBENCH_OPTIONS = {"plot", "scenario", "model", "change"}
 Progress = Callable[[int, int], None]  # steps done, and steps in all
+
+
+def open_mission(
+    simulation: Simulation[Any],
+    options: RunOptions,
+    changes: Changes | None = None,
+    lateness: Mapping[int, Lateness] | None = None,
+    watchers: Sequence[Watcher] = (),
+) -> Mission:
+    """What `options` do not ask for is not imported, since each takes a while."""
+    records: list[Watcher] = []
+    if options.trace:
+        from .records.tracing import TraceWriter
+
+        check_declarations(simulation)
+        records.append(TraceWriter(options.trace, simulation))
+    if options.record is not None:
+        from .records.recorder import RecordingFile
+
+        records.append(RecordingFile(options))
+    if options.backend == "ray":
+        from .cluster.ray_placement import RayPlacement
+
+        return Mission(simulation, options, RayPlacement, changes, lateness, [*records, *watchers])
+    return Mission(simulation, options, InlinePlacement, changes, lateness, [*records, *watchers])
 
 
 def start(
     simulation: type[Simulation[Any]], changes: Changes | None = None, **options: Any
 ) -> Mission:
     """A live mission, standing before step 0. `options` are its inputs and how to run it."""
-    if "scenario" in options:
-        raise InputError(
-            "A live mission with a `scenario` comes from teamwire.workbench.start_scenario."
-        )
-    configured, run_options = parse_options(simulation, options)
-    if run_options.record is None:
-        return Mission(configured, run_options, changes)
-    from .records.recorder import RecordedMission
-
-    return RecordedMission(configured, run_options, changes)
+    refuse_inputs_named(("simulation", "changes", "progress"), simulation)
+    return open_mission(*parse_options(simulation, options), changes)
 
 
 def run(
@@ -37,12 +56,6 @@ def run(
     **options: Any,
 ) -> Result:
     """Run a whole mission."""
-    if _WORKBENCH_OPTIONS & options.keys():
-        from importlib.metadata import entry_points
-
-        # The workbench depends on this package, so it registers its runner rather than be imported.
-        runner = entry_points(group="teamwire")["run"].load()
-        return runner(simulation, changes=changes, progress=progress, **options)
     with start(simulation, changes, **options) as mission:
         report_progress(mission, progress)
         mission.advance()
@@ -58,4 +71,4 @@ def close_with(mission: Mission, result: Result) -> Result:
 
 def report_progress(mission: Mission, progress: Progress | None) -> None:
     if progress:
-        mission.watchers.append(lambda _: progress(mission.step, mission.simulation.config.steps))
+        mission.watch(Periodic(lambda _: progress(mission.step, mission.simulation.config.steps)))

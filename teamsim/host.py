@@ -26,12 +26,14 @@ def router_of(config: TeamConfig) -> tuple[Callable[..., Any], bool]:
 
 
 class TeamHost(Host[TeamConfig]):
+    stored = {"memory": "memory", "leads": "leads", "scene": "conditions"}
+
     def __init__(self, config: TeamConfig, seed: np.uint64, agents: range) -> None:
         self.config, self._seed, self._agents = config, seed, agents
         self.memory = blank_memory(config, len(agents))
         self._route, self._learns = router_of(config)
         self.leads = Leads(config, agents, self._learns)
-        self.scene = build_conditions(config, seed)
+        self.conditions = build_conditions(config, seed)
         self._network = build_network(config, seed)
         self._setup = build_setup(config, seed, agents)
         self._rules = rules_of(config, seed, agents)
@@ -48,7 +50,7 @@ class TeamHost(Host[TeamConfig]):
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, np.ndarray]:
         now, desk, tokens = step + WARMUP, self._desk, inbox[TOKENS.name]
-        surroundings = (self.memory, self.scene, self._setup, self._network, self._rules)
+        surroundings = (self.memory, self.conditions, self._setup, self._network, self._rules)
         drafted = step_agents(now, tokens, *surroundings, desk, False)
         while drafted == DESK_FULL:
             drafts, reports = (with_room(part, len(part) + 1) for part in desk[:2])

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..coordinator import contract
 from ..coordinator.arrays import with_room
 from ..coordinator.compiling import Records, in_place_kernel, inlined, one_signature
 from ..coordinator.contract import Mail, Measure, World
@@ -62,10 +63,12 @@ class Accounts(NamedTuple):
 
 
 class TeamWorld(World[TeamConfig]):
+    stored = {"scene": "conditions", "accounts": "accounts", "rows": "rows"}
+
     def __init__(self, config: TeamConfig, seed: np.uint64) -> None:
         keys = config.templates * config.preconditions_per_plan
         self._seed = seed
-        self.scene = build_conditions(config, seed)
+        self.conditions = build_conditions(config, seed)
         self.accounts = Accounts(
             np.zeros(keys, OPPORTUNITY), np.zeros((keys, config.roles_per_plan), PAYMENT)
         )
@@ -76,13 +79,23 @@ class TeamWorld(World[TeamConfig]):
     def configure(self, config: TeamConfig) -> None:
         self.config, self._rate = config, hundredths(config.precondition_rate)
 
+    def next_event(self, step: int) -> int:
+        return contract.NEVER
+
     def advance(self, step: int, stop: int, inbox: Mail, reports: list[np.ndarray]) -> None:
         now = step + WARMUP
         self.rows = with_room(self.rows, now + 1)
         for position, report in enumerate(reports):
             opening = position == 0
             _enter(
-                now, opening, report, self.rows, self.accounts, self.scene, self._seed, self._rate
+                now,
+                opening,
+                report,
+                self.rows,
+                self.accounts,
+                self.conditions,
+                self._seed,
+                self._rate,
             )
 
     def series(self, start: int, stop: int) -> dict[str, np.ndarray]:

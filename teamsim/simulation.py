@@ -7,7 +7,6 @@ from ..coordinator import running
 from ..coordinator.contract import Simulation
 from ..coordinator.engine.changes import Changes
 from ..coordinator.engine.mission import Mission
-from ..coordinator.engine.result import Result
 from .config import TeamConfig
 from .host import TeamHost, router_of
 from .outputs import MEASURES, TeamWorld
@@ -44,16 +43,6 @@ class TeamSim(Simulation[TeamConfig]):
             if learns
             else {}
         )
-
-
-def simulate(
-    *, changes: Changes | None = None, progress: running.Progress | None = None, **options: Any
-) -> Result:
-    """Run one mission. `options` are those of `teamwire team`.
-
-    `changes` maps a step to the inputs that change before it: `{100: {"ttl": 2}}`.
-    """
-    return running.run(TeamSim, changes, progress, **options)
 
 
 def start(*, changes: Changes | None = None, **options: Any) -> Mission:

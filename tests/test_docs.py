@@ -11,7 +11,7 @@ import pytest
 
 from docs import make_reference
 from teamwire.console.main import run
-from teamwire.coordinator.cluster.ray_session import Where
+from teamwire.coordinator.inputs.where import Where
 from tests.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

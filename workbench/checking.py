@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator import running
-from ..coordinator.cluster.ray_session import Where
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError, RunError
 from ..coordinator.guards.conformance import check_declarations
 from ..coordinator.guards.shared_state import NotRepeatable
 from ..coordinator.inputs import plugins
-from ..coordinator.messaging.ledger import kind_sizes
+from ..coordinator.inputs.where import Where
+from ..coordinator.messaging.ledger import kinds_of
 from ..coordinator.studies.batch import run_batch, traffic_columns
 from .simulations import find_simulation
 
@@ -120,7 +120,7 @@ class _Trial:
         for variation in ({}, _BAD_LINKS, {"loss": 100}, *self._awkward):
             result = self._run(**variation)
             series = result.world.series(0, result.steps)
-            for name, (_, _, low, high, _) in result.simulation.measures.items():
+            for name, (_, _, low, high, *_) in result.simulation.measures.items():
                 low, high = -np.inf if low is None else low, np.inf if high is None else high
                 values = series[name][0]
                 inside = (values >= low) & (values <= high)
@@ -165,7 +165,7 @@ class _Trial:
         for seed, row in zip(seeds, run_batch(self._simulation, self._config, seeds), strict=True):
             run = self._run(seed=seed)
             single = run.config | run.results | {"digest": run.digest}
-            single |= traffic_columns(run.traffic, kind_sizes(run.simulation))
+            single |= traffic_columns(run.traffic, kinds_of(run.simulation))
             if differing := [name for name, value in single.items() if row.get(name) != value]:
                 return (
                     f"With seed {seed}, a sweep's row differs from the single run in "

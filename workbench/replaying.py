@@ -133,15 +133,15 @@ def _rebuild(recording: Recording, simulation: Any, given: Mapping[str, Any]) ->
 def _verify(
     recording: Recording, simulation: Simulation[Any], where: dict[str, Any], progress: Any
 ) -> Verification:
-    from ..coordinator.engine.mission import Mission
     from ..coordinator.engine.run_options import RunOptions
     from ..coordinator.records.recorder import mark_of
+    from ..coordinator.running import open_mission
 
     marks = {mark.step: mark for mark in recording.traffic}
     recorded = recording.result["digest"] if recording.result else None
     repeated = differs_by = None
     options = RunOptions.parse(where)
-    with Mission(simulation, options, recording.changes, recording.lateness) as mission:
+    with open_mission(simulation, options, recording.changes, recording.lateness) as mission:
         for stop in sorted({*marks, recording.steps}):
             start = mission.step
             mission.advance(stop - start)

@@ -14,8 +14,8 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow
 
-from ..coordinator.cluster.ray_session import Where
 from ..coordinator.errors import RunError
+from ..coordinator.inputs.where import Where
 from ..coordinator.studies.design import Design
 from ..coordinator.studies.results_folder import open_results
 from ..coordinator.studies.sweep_options import SweepOptions

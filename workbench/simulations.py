@@ -5,6 +5,7 @@ from typing import Any
 
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
+from ..coordinator.guards.conformance import refuse_inputs_named
 from ..coordinator.inputs import plugins
 
 # Imported when asked for, so that running one does not load the other's kernels. A model or a
@@ -13,6 +14,7 @@ BUILT_IN = {
     "observe": ("..agents.observation.simulation", "Observation"),
     "team": ("..teamsim.simulation", "TeamSim"),
 }
+OPTIONS = ("scenario", "model", "plot", "change")  # what `missions.run` takes beside the inputs
 _load = plugins.loader("teamwire.simulations", list(BUILT_IN))
 
 
@@ -21,10 +23,11 @@ def find_simulation(name: Any) -> type[Simulation[Any]]:
     if isinstance(name, str) and name.strip().lower() in BUILT_IN:
         module, attribute = BUILT_IN[name.strip().lower()]
         return getattr(importlib.import_module(module, __package__), attribute)
-    found = _load(name).content.load()
+    found = name if isinstance(name, type) else _load(name).content.load()
     if not (isinstance(found, type) and issubclass(found, Simulation)):
         raise InputError(f"{name} must be a subclass of teamwire.coordinator.Simulation.")
     missing = [part for part in ("name", "Config", "measures") if not hasattr(found, part)]
     if missing := missing + sorted(found.__abstractmethods__):
         raise InputError(f"{name} must define {' and '.join(missing)}.")
+    refuse_inputs_named(OPTIONS, found)
     return found

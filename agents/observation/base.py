@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...coordinator.channels import EVERYONE
 from ...coordinator.contract import Mail, Stateful
 from ..field.grid import empty_grid
 from .config import ObservationConfig
@@ -12,6 +13,8 @@ from .sensing import NOBODY, nearest_observers
 
 class Base(Stateful[ObservationConfig]):
     """Its arrays have leading axes of runs and subsets, and are empty unless they are needed."""
+
+    stored = {"told": "told", "shares": "shares", "assigned_at": "assigned_at"}
 
     def __init__(self, config: ObservationConfig, runs: int, channels: Channels) -> None:
         self.config, self._channels, self._encoding = config, channels, Encoding(config)
@@ -63,11 +66,16 @@ class Base(Stateful[ObservationConfig]):
         matters = ~(moves < config.min_change * config.min_change)  # NaN: it has come into view
         due = np.full(self.assigned_at.shape, all_due)
         due[runs[matters], subsets[matters]] = True
+        if config.broadcast and not config.supervisors:
+            due |= due.any(axis=1, keepdims=True)
         runs, subsets = np.nonzero(due)
         self.told[runs, subsets] = targets[runs]
         return runs, subsets
 
     def _snapshots(self, numbers: np.ndarray, runs: np.ndarray, to: np.ndarray) -> np.ndarray:
+        if self.config.broadcast:
+            runs = np.unique(runs)
+            to = np.full(len(runs), EVERYONE)
         shown = numbers[runs] if len(numbers) > 1 else numbers  # one run needs no copy for each
         return self._channels.snapshot.messages(self.config.agents, to, run=runs, positions=shown)
 

@@ -105,6 +105,11 @@ class ObservationConfig(RunConfig):
     encoding: Literal["float64", "uint16", "uint8"] = parameter(
         "float64", "How a coordinate is sent: in 8 bytes, 2 or 1.", group=_MESSAGES
     )
+    broadcast: bool = parameter(
+        False,
+        "The base sends each snapshot once, to all, instead of a copy to each.",
+        group=_MESSAGES,
+    )
     min_change: float = _distance(
         0.0,
         "A subset is sent a snapshot only once a target nearest to it has moved this far.",

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...coordinator.contract import Host, Mail
+from ...coordinator.contract import NEVER, Host, Mail
 from ..field.grid import Grid, empty_grid
 from .config import ObservationConfig
 from .messages import Channels, Encoding, share_capacity
@@ -42,6 +42,8 @@ def divide(positions: np.ndarray, grid: Grid, config: ObservationConfig) -> np.n
 class Supervisors(Host[ObservationConfig]):
     """Each keeps its newest snapshot, and answers every report with an assignment."""
 
+    stored = {"taken": "taken", "snapshots": "snapshots"}
+
     def __init__(
         self, config: ObservationConfig, seeds: np.ndarray, channels: Channels, agents: range
     ) -> None:
@@ -60,8 +62,11 @@ class Supervisors(Host[ObservationConfig]):
         self.config = config
         self._planner.configure(config)
 
+    def next_event(self, step: int) -> int:
+        return NEVER
+
     def step(self, step: int, inbox: Mail) -> tuple[Mail, None]:
-        for snapshot in inbox["snapshot"]:
+        for snapshot in inbox["snapshot"][inbox["snapshot"]["dst"] >= self._first]:
             mind = snapshot["run"], snapshot["dst"] - self._first
             if snapshot["sent"] > self.taken[mind]:
                 self.taken[mind] = snapshot["sent"]
@@ -115,12 +120,17 @@ class Supervisors(Host[ObservationConfig]):
 class Mixed(Host[ObservationConfig]):
     """A host whose block of agents has the last subsets and the first supervisors."""
 
+    stored = {"subsets": "subsets", "supervisors": "supervisors"}
+
     def __init__(self, subsets: Host[ObservationConfig], supervisors: Supervisors) -> None:
         self.subsets, self.supervisors = subsets, supervisors
 
     def configure(self, config: ObservationConfig) -> None:
         self.subsets.configure(config)
         self.supervisors.configure(config)
+
+    def next_event(self, step: int) -> int:
+        return NEVER
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, None]:
         return self.subsets.step(step, inbox)[0] | self.supervisors.step(step, inbox)[0], None

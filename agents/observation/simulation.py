@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ...coordinator.contract import Host, Measure, Simulation
 from ...coordinator.engine.changes import Changes
 from ..field.map_file import map_notes
@@ -12,8 +14,6 @@ from .track_fit import Fit
 
 if TYPE_CHECKING:
     from ...coordinator.engine.mission import Mission
-    from ...coordinator.engine.result import Result
-    from ...coordinator.running import Progress
     from .world import ObservationWorld
 
 MOST_RUNS, BATCH_BYTES = 64, 2**23
@@ -25,7 +25,7 @@ class Observation(Simulation[ObservationConfig]):
     Config = ObservationConfig
     measures = {"mean_observed": Measure("Targets observed", "targets", 0, high_input="targets")}
     given_measures = ("mean_present",)
-    relayed = True
+    has_positions = True
 
     def __init__(self, config: ObservationConfig, seeds: Sequence[int] | None = None) -> None:
         super().__init__(config, seeds)
@@ -63,6 +63,14 @@ class Observation(Simulation[ObservationConfig]):
             Supervisors(*shared, range(first_supervisor, agents.stop)),
         )
 
+    def neighbours(self, config: ObservationConfig) -> tuple[np.ndarray, np.ndarray]:
+        """Only the base broadcasts: to the supervisors if there are any, or else the leaders."""
+        ids = np.array(range(config.observers, config.agents) or config.leaders)
+        return np.append(np.zeros(config.agents + 1, int), len(ids)), ids
+
+    def reach(self, config: ObservationConfig) -> float | None:
+        return config.radio_range
+
     def groups(self) -> Sequence[int]:
         return [*self.config.leaders, *range(self.config.observers, self.agents)]
 
@@ -72,19 +80,6 @@ class Observation(Simulation[ObservationConfig]):
     def largest_batch(self) -> int:
         bytes_a_run = self.config.update_bytes + 4 * self.config.steps
         return max(1, min(MOST_RUNS, BATCH_BYTES // bytes_a_run))
-
-
-def observe(
-    changes: Changes | None = None, progress: "Progress | None" = None, **options: Any
-) -> "Result":
-    """Run one mission. `options` are those of `teamwire observe`, such as `planner="kmeans"`.
-
-    `changes` maps a step to the inputs that change before it. `progress` is called now and then
-    with the steps done and the steps in all.
-    """
-    from ...coordinator import running
-
-    return running.run(Observation, changes, progress, **options)
 
 
 def start(changes: Changes | None = None, **options: Any) -> "Mission":

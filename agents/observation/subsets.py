@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...coordinator.compiling import inlined, kernel
-from ...coordinator.contract import Host, Mail
+from ...coordinator.contract import NEVER, Host, Mail
 from ...coordinator.messaging.mail import DST, RUN, SENT
 from .config import ObservationConfig
 from .hierarchy import is_review, supervisor_of
@@ -16,6 +16,8 @@ POINTS_AT_ONCE = 50_000
 
 class Subsets(Host[ObservationConfig]):
     """Whole subsets. Each plans from its own mail, so it does not matter which share a host."""
+
+    stored = {"newest": "newest", "planner": "planner"}
 
     def __init__(
         self, config: ObservationConfig, seeds: np.ndarray, channels: Channels, agents: range
@@ -34,10 +36,15 @@ class Subsets(Host[ObservationConfig]):
         self._free = np.ones(config.observers, np.bool_)
         self._free[list(config.steering())] = False
 
+    def next_event(self, step: int) -> int:
+        return NEVER
+
     def step(self, step: int, inbox: Mail) -> tuple[Mail, None]:
         supervised = self.config.supervisors > 0
         channel = self._channels.share if supervised else self._channels.snapshot
         messages = inbox[channel.name]
+        if self.config.broadcast:  # on a radio, members overhear it
+            messages = messages[messages["dst"] % self.config.subset_size == 0]
         words = messages.view(channel.words)
         rows, *lists = _choose_snapshots(
             words, channel.broadcast, self.newest, self._block, self._free, self._seeds

@@ -43,6 +43,15 @@ class Tracks(NamedTuple):
 class ObservationWorld(World[ObservationConfig]):
     """Read it with `scene` and `tracks`, which show the first run of a batch."""
 
+    stored = {
+        "ways": "ways",
+        "base": "base",
+        "bodies": "bodies",
+        "obeyed": "obeyed",
+        "history": "history",
+        "step": "step",
+    }
+
     def __init__(self, config: ObservationConfig, seeds: np.ndarray, channels: Channels) -> None:
         self._seeds, self._unit = seeds, Encoding(config).unit
         self._terrain = self._search = self.ways = self._script = None
@@ -120,14 +129,12 @@ class ObservationWorld(World[ObservationConfig]):
             series["mean_present"] = np.tile(present, (len(self._seeds), 1))
         return series
 
-    def radio(self) -> tuple[np.ndarray, float] | None:
+    def locate(self) -> np.ndarray:
         config = self.config
-        if config.radio_range is None:
-            return None
         places = np.empty((len(self._seeds), config.agents + 1, 2))
         places[:, : config.observers] = self.bodies.positions[:, : config.observers]
         places[:, config.observers :] = config.width / 2, config.height / 2
-        return places, config.radio_range
+        return places
 
     def scene(self) -> Scene:
         """Where everyone is, and which targets are observed."""

@@ -4,7 +4,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from teamwire.coordinator.cluster.ray_session import Where, connect
+from teamwire.coordinator.cluster.ray_session import connect
+from teamwire.coordinator.inputs.where import Where
 
 from .mesa_teamsim import Changes, Ledger, Message, Report, Team
 from .teamsim_setup import WARMUP, Inputs

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import cyclopts
 
-from ...coordinator.cluster.ray_session import Where
+from ...coordinator.inputs.where import Where
 from ...workbench import checking
 from ..display import print_json, print_table
 from ..options import JsonFlag, SetOption, assignments, with_options

@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...coordinator.cluster.ray_session import Where
 from ...coordinator.errors import RunError
+from ...coordinator.inputs.where import Where
 from ...learning.configuring.proposal import Proposal, Unreachable
 from ...learning.model import Model
 from ...workbench.models import questions

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...coordinator.cluster.ray_session import Where
+from ...coordinator.inputs.where import Where
 from ..display import print_json, print_table, progress_bar
 from ..options import JsonFlag, flag, with_options
 

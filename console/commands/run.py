@@ -1,10 +1,10 @@
+import inspect
 from typing import Annotated, Any
 
 import cyclopts
 
 from ...coordinator.engine.run_options import RunOptions
 from ...coordinator.errors import InputError
-from ...coordinator.guards.conformance import OPTION_NAMES
 from ...coordinator.inputs.config import RunConfig
 from ..mission_display import run_and_show
 from ..options import SetOption, assignments, with_options
@@ -23,6 +23,12 @@ def run(
     Example: teamwire run gossip.py:Gossip --set members=50 --loss 10
     """
     inputs: dict[str, Any] = assignments(set)
-    if taken := OPTION_NAMES & inputs.keys():
+    own = {
+        *inspect.signature(run_and_show).parameters,
+        *RunOptions.parameters(),
+        "changes",
+        "progress",
+    }
+    if taken := own & inputs.keys():
         raise InputError(f"`set` gives a simulation's inputs, and {min(taken)} is not one.")
     run_and_show(simulation, **inputs | options)

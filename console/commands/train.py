@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ...coordinator.cluster.ray_session import Where
+from ...coordinator.inputs.where import Where
 from ...learning.fitting.training import Interrupted, TrainingOptions
 from ...learning.model import Model
 from ...workbench.models import training

@@ -14,7 +14,7 @@ from ..engine.placement import STRETCH_SECONDS
 from ..engine.station import Order, Station
 from ..formats import frames
 from ..version import VERSION
-from .shared_buffers import Shelves, can_share_with
+from .shared_buffers import SharedBuffers, can_share_with
 
 PEER_SECONDS = 60  # a peer that is merely this slow costs one restart, and then gets single ticks
 STEPPING = "stepping"  # one thread runs every step, so its freed memory serves the next
@@ -35,9 +35,9 @@ class _Epoch:
         }
         self.frames_for: Counter[int] = Counter()  # by the step in which they are read
         self.stops_before: int | None = None  # the step that an overdue actor will not go on to
-        self.shelves = Shelves()
-        # The layout comes from the coordinator, as Ray's own pickled calls do.
-        self.station = Station(pickle.loads(order["layout"]), self.index, self.shelves.empty_like)
+        self.buffers = SharedBuffers()
+        # The plan comes from the coordinator, as Ray's own pickled calls do.
+        self.station = Station(pickle.loads(order["plan"]), self.index, self.buffers.empty_like)
         if order["saved"]:
             self.station.restore(frames.decode(order["saved"]), order["changes"])
 
@@ -47,19 +47,21 @@ class _Epoch:
         In a stretch no tick says whom to wait for, so every peer gets a frame, even an empty one.
         All therefore learn in the same step that one of them is overdue.
         """
-        self.shelves.begin(step)
+        self.buffers.begin(step)
         reply, onward = self.station.tick(step)
-        self.station.mailbox.put(step + 1, self.index, onward.pop(self.index, {}))
+        if own := onward.pop(self.index, None):
+            self.station.mailbox.put(step + 1, self.index, own)
+            reply = reply._replace(wakes_at=step + 1)
         sizes, overdue = {}, stretch_ends is not None and time.monotonic() > stretch_ends
         if overdue:
             self.stops_before = step + 1
         for peer in onward if stretch_ends is None else self.peers:
-            mail, shelved = onward.get(peer, {}), 0
+            mail, shared = onward.get(peer, {}), 0
             if peer in self.neighbours:
-                mail, shelved = self.shelves.refer(mail)
+                mail, shared = self.buffers.refer(mail)
             frame = frames.encode((self.number, step + 1, self.index, overdue, mail))
             self.peers[peer].deliver.remote(frame)
-            sizes[peer] = len(frame) + shelved
+            sizes[peer] = len(frame) + shared
         return frames.encode((tuple(reply), sizes))
 
 
@@ -105,8 +107,8 @@ class StationActor:
         number, step, origin, overdue, mail = self._read(frame)
         with self._arrived:
             if (epoch := self._epoch) and epoch.number == number:
-                mail, shelved = epoch.shelves.fetch(mail)
-                self._bytes_received += shelved
+                mail, shared = epoch.buffers.fetch(mail)
+                self._bytes_received += shared
                 epoch.station.mailbox.put(step, origin, mail)
                 epoch.frames_for[step] += 1
                 if overdue:
@@ -143,7 +145,8 @@ class StationActor:
                     PEER_SECONDS,
                 )
                 if complete and self._epoch is epoch:
-                    epoch.frames_for.pop(step - 1, None)
+                    for past in [past for past in epoch.frames_for if past < step]:
+                        del epoch.frames_for[past]
                     return epoch
         raise PeerSilent(f"a peer's frame for step {step} did not reach it")
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import psutil
 
 from ..errors import InputError
+from ..inputs.where import Where
 from .ray_cluster import check_versions, least_loaded, working_nodes
-from .ray_session import Where, connect, is_connected, local_cores
+from .ray_session import connect, is_connected, local_cores
 
 ACTOR_BYTES = 250 * 2**20  # an actor that has used numba, with room for its agents
 ACTORS_PER_CORE = 8  # past this, more actors only wait for one another

@@ -13,8 +13,10 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from typing import Any
 
+from ..contract import Simulation
 from ..engine.placement import STRETCH_SECONDS, Placement, Replies, StationLost, StretchFailed
-from ..engine.station import Layout, Order, Reply
+from ..engine.run_options import RunOptions
+from ..engine.station import Order, Reply, StationPlan
 from ..engine.wire import COORDINATOR
 from ..errors import InputError, RunError
 from ..formats import frames
@@ -24,7 +26,7 @@ from ..messaging.outbox import TraceChunk
 from ..version import VERSION
 from . import actor_pool
 from .ray_cluster import version_mismatch
-from .ray_session import Where, connect
+from .ray_session import connect
 
 PATIENCE_SECONDS = 2  # how long a reply may take before the actors are pinged
 FROZEN_SECONDS = 10  # an actor answers a ping while it computes, so one that does not is frozen
@@ -35,21 +37,35 @@ _epochs = itertools.count()
 
 
 class RayPlacement(Placement):
-    def __init__(self, layout: Layout, where: Where) -> None:
-        super().__init__(layout)
-        self._ray = connect(where)
-        self.actors = actor_pool.lease(self._ray, len(layout.bounds) - 1)
+    def __init__(self, plan: StationPlan, options: RunOptions) -> None:
+        super().__init__(plan, options)
+        self._ray = connect(options)
+        self.actors = actor_pool.lease(self._ray, len(plan.bounds) - 1)
         self.wire.nodes[COORDINATOR] = self._ray.get_runtime_context().get_node_id()
         self._epoch = -1
         self._expected: Counter[int] = Counter()
         self._stretch = 1  # the steps that the next tick may start
         self._suspect = range(0)  # the steps of a tick that failed
 
+    @classmethod
+    def count_stations(
+        cls, simulation: Simulation[Any], options: RunOptions, most: int
+    ) -> tuple[int, list[str]]:
+        capacity = actor_pool.capacity(options)
+        capacity.require(options.actors or 1)
+        wanted = min(most, simulation.wanted_actors(capacity.cores))
+        if options.actors or wanted <= (carried := capacity.comfortable):
+            return options.actors or wanted, []
+        return carried, [
+            f"This machine carries {carried} actors, not {wanted}: each holds several."
+        ]
+
     def open(self, saved: list[bytes] | None, changes: dict[str, Any]) -> int:
+        super().open(saved, changes)
         self._roll_call()
         self._epoch, self._expected, self._stretch = next(_epochs), Counter(), 1
         order = {"epoch": self._epoch, "changes": changes}
-        order["layout"] = self._pickled_layout()
+        order["plan"] = self._pickled_plan()
         nodes, pids, orders = self.wire.nodes, self.wire.pids, {}
         for index in pids:
             near = {peer: pid for peer, pid in pids.items() if nodes[peer] == nodes[index]}
@@ -57,11 +73,11 @@ class RayPlacement(Placement):
             orders[index] = order | own
         return sum(map(frames.decode, self._call("open", orders, self.actors).values()))
 
-    def _pickled_layout(self) -> bytes:
-        plugins.send_whole(type(self.layout.simulation))
+    def _pickled_plan(self) -> bytes:
+        plugins.send_whole(type(self.plan.simulation))
         plugins.send_by_value(self._ray.cloudpickle)
         try:
-            return self._ray.cloudpickle.dumps(self.layout)
+            return self._ray.cloudpickle.dumps(self.plan)
         except (TypeError, pickle.PicklingError) as error:
             raise RunError(
                 f"Your code cannot be sent to the actors: {error}. Make that object in __init__, "
@@ -74,7 +90,7 @@ class RayPlacement(Placement):
             steps = steps[:1]  # so that a failure which comes again is pinned to its step
         ticks = {
             index: (self._epoch, self._expected[index], len(steps), *own)
-            for index, own in self._orders(order).items()
+            for index, own in self._orders(order, to_all=len(steps) > 1).items()
         }
         began = time.perf_counter()
         try:
@@ -89,22 +105,32 @@ class RayPlacement(Placement):
             for index in answers:
                 self.wire.time(index, self.answered_at[index] - began)
         by_station = {index: frames.decode(answer) for index, answer in answers.items()}
-        for place in range(max(map(len, by_station.values()), default=1)):
-            yield self._replies({index: each[place] for index, each in by_station.items()})
+        rounds = [
+            self._replies(
+                step, {index: each[step - order.step] for index, each in by_station.items()}
+            )
+            for step in steps[: max(map(len, by_station.values()), default=1)]
+        ]
+        for replies in rounds:
+            self.is_ahead = replies is not rounds[-1]
+            yield replies
         # A single step comes between stretches: it times the round trips, and tests the traffic.
         all_write = self._expected.total() == len(self.actors) * (len(self.actors) - 1)
         quick = time.perf_counter() - began < STRETCH_SECONDS / 2
         self._stretch = STRETCH_STEPS if len(steps) == 1 and all_write and quick else 1
 
-    def _replies(self, answers: dict[int, bytes]) -> Replies:
+    def _replies(self, step: int, answers: dict[int, bytes]) -> Replies:
         """Read one step's answers, and count the frames that they say went to peers."""
         self._expected, replies = Counter(), {}
         for index, answer in answers.items():
             reply, sizes = frames.decode(answer)
             replies[index] = Reply(*reply)
+            self._wakes_at[index] = replies[index].wakes_at
             for peer, size in sizes.items():
                 self._expected[peer] += 1
                 self.wire.count(index, peer, size)
+        for peer in self._expected:
+            self._wakes_at[peer] = step + 1
         return replies
 
     def save(self, step: int) -> list[bytes]:

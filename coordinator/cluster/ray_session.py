@@ -13,11 +13,11 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ..errors import InputError
-from ..inputs.parameters import Options, parameter
 from ..inputs.plugins import send_by_value
+from ..inputs.where import Where
 from . import janitor, ray_cluster
 
 # Ray reads these when it is imported.
@@ -37,29 +37,6 @@ _lock = threading.Lock()
 _joined_address: str | None = None
 # Ray's processes die with the thread that started them, so one thread outlives every caller's.
 _starter = ThreadPoolExecutor(1, "ray-starter")
-
-
-class Where(Options):
-    """Where work runs. It never changes a result."""
-
-    backend: Literal["ray", "inline"] = parameter(
-        "ray", "Ray's processes, or the calling process.", group="Where it runs"
-    )
-    address: str | None = parameter(
-        None,
-        "A Ray cluster to join, as HOST:PORT. By default RAY_ADDRESS, or a private local Ray.",
-        group="Where it runs",
-    )
-
-    def model_post_init(self, context: Any, /) -> None:
-        if self.backend == "inline" and self.address:
-            raise ValueError("`address` names a cluster, but `backend` is inline. Drop one.")
-
-    @property
-    def cluster(self) -> str | None:
-        """The address to join, if any."""
-        address = self.address or os.environ.get("RAY_ADDRESS")
-        return None if address in ("", "local") else address
 
 
 def local_cores() -> int:

@@ -1,7 +1,7 @@
 """Shared memory, through which many messages reach the actors on the same node without a copy.
 
 Ray's object store takes about 4 ms of processor time for each large value. So a sender sorts its
-messages onto its own shelf, and its frames only say where they lie. A shelf has no name in any
+messages into its own buffer, and its frames only say where they lie. A buffer has no name in any
 file system, so it is gone with the processes that have it open, however they end.
 """
 
@@ -21,35 +21,35 @@ _HALF_BYTES = 2**28  # only the pages that are written take memory
 # From the C library, since conda's builds of Python lack `os.memfd_create`.
 _memfd_create: Any = sys.platform == "linux" and getattr(ctypes.CDLL(None), "memfd_create", None)
 _CLOSE_ON_EXEC = 1
-Shelf = tuple[str, int]  # a path that leads to it while its owner keeps it, and its inode
+Buffer = tuple[str, int]  # a path that leads to it while its owner keeps it, and its inode
 
 
 def can_share_with(pid: int) -> bool:
-    """Whether this process and that one, on the same node, can see each other's shelves."""
+    """Whether this process and that one, on the same node, can see each other's buffers."""
     return os.access(f"/proc/{pid}/fd", os.R_OK)
 
 
-class Shelves:
-    """One actor's own shelf, and its view of its neighbours', for one epoch.
+class SharedBuffers:
+    """One actor's own buffer, and its view of its neighbours', for one epoch.
 
-    Steps use the two halves of a shelf in turn. Lock-step keeps a sender from coming back to a
+    Steps use the two halves of a buffer in turn. Lock-step keeps a sender from coming back to a
     half before every receiver has read it.
     """
 
     def __init__(self) -> None:
-        self._own: Shelf | None = None
-        self._mapped: dict[Shelf, np.ndarray] = {}
+        self._own: Buffer | None = None
+        self._mapped: dict[Buffer, np.ndarray] = {}
         self._free = range(0)
 
     def begin(self, step: int) -> None:
         self._free = range(step % 2 * _HALF_BYTES, (step % 2 + 1) * _HALF_BYTES)
 
     def empty_like(self, words: np.ndarray) -> np.ndarray:
-        """An array that lasts to the end of the next step, on the shelf if that pays."""
+        """An array that lasts to the end of the next step, in the buffer if that pays."""
         if not (LARGE_BYTES <= words.nbytes <= len(self._free) and _memfd_create):
             return np.empty_like(words)
         if self._own is None:
-            file = _memfd_create(b"teamwire-shelf", _CLOSE_ON_EXEC)
+            file = _memfd_create(b"teamwire-buffer", _CLOSE_ON_EXEC)
             weakref.finalize(self, os.close, file)
             os.ftruncate(file, 2 * _HALF_BYTES)
             self._own = f"/proc/{os.getpid()}/fd/{file}", os.fstat(file).st_ino
@@ -57,27 +57,27 @@ class Shelves:
         return self._array(self._own, offset, words.shape)
 
     def refer(self, mail: Words) -> tuple[dict[str, Any], int]:
-        """The mail with its place instead of each array on the shelf, and those arrays' bytes."""
+        """The mail with its place instead of each array in the buffer, and those arrays' bytes."""
         if self._own is None:
             return mail, 0
-        shelf = self._mapped[self._own]
+        buffer = self._mapped[self._own]
         places = {
-            name: (self._own, words.ctypes.data - shelf.ctypes.data, words.shape)
+            name: (self._own, words.ctypes.data - buffer.ctypes.data, words.shape)
             for name, words in mail.items()
-            if np.may_share_memory(words, shelf)
+            if np.may_share_memory(words, buffer)
         }
         return mail | places, sum(mail[name].nbytes for name in places)
 
     def fetch(self, mail: dict[str, Any]) -> tuple[Words, int]:
-        """What a neighbour gave to `refer`, and the bytes of it that lie on its shelf."""
+        """What a neighbour gave to `refer`, and the bytes of it that lie in its buffer."""
         found = {name: self._array(*part) for name, part in mail.items() if type(part) is list}
         return mail | found, sum(words.nbytes for words in found.values())
 
-    def _array(self, shelf: Any, offset: int, shape: Any) -> np.ndarray:
-        path, inode = shelf = tuple(shelf)
-        if shelf not in self._mapped:
+    def _array(self, buffer: Any, offset: int, shape: Any) -> np.ndarray:
+        path, inode = buffer = tuple(buffer)
+        if buffer not in self._mapped:
             with open(path, "r+b") as file:
                 if os.fstat(file.fileno()).st_ino != inode:
-                    raise FileNotFoundError(f"{path} is no longer a shelf: its epoch has ended")
-                self._mapped[shelf] = np.frombuffer(mmap.mmap(file.fileno(), 0), np.uint8)
-        return np.ndarray(shape, np.int32, self._mapped[shelf], offset)
+                    raise FileNotFoundError(f"{path} is no longer a buffer: its epoch has ended")
+                self._mapped[buffer] = np.frombuffer(mmap.mmap(file.fileno(), 0), np.uint8)
+        return np.ndarray(shape, np.int32, self._mapped[buffer], offset)

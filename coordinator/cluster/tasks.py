@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from ..errors import RunError
+from ..inputs.where import Where
 from ..version import VERSION
 from .ray_cluster import check_versions, least_loaded, listed_nodes, lost_nodes
-from .ray_session import Where, connect
+from .ray_session import connect
 
 Outcome = TypeVar("Outcome")
 Arguments = tuple[Any, ...]

@@ -18,6 +18,10 @@ SHORTEST_INTERVAL = 0.5  # seconds
 _GUESSED_BYTES_PER_SECOND = 200e6  # until the first save has been timed
 
 
+class CannotResume(Exception):
+    """The checkpoint cannot give the mission back as it was. The message says why."""
+
+
 class SaveTimer:
     """Spaces saves so that they cost about a twentieth of the run, however large its state."""
 

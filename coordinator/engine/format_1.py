@@ -7,35 +7,47 @@ from typing import Any
 
 import numpy as np
 
+from ..contract import Simulation
 from ..formats import frames
-from ..guards.plain_data import REBUILT, Tree
+from ..guards.plain_data import REBUILT, Tree, state_of
 from ..inputs.fingerprints import codes_within
 from ..origins import is_built_in, is_users_module
+from .changes import Changes
+from .checkpoints import CannotResume
+from .format_1_links import gaps, only_cause, refilled
 from .placement import InlinePlacement
 from .rounds import Engine
-from .station import Layout
+from .run_options import RunOptions
+from .station import StationPlan
 
 
-class Incomplete(Exception):
-    """The checkpoint cannot give the mission back as it was. The message says why."""
-
-
-def upgraded(saved: dict[str, Any], layout: Layout) -> dict[str, Any]:
+def upgraded(
+    saved: dict[str, Any], simulation: Simulation[Any], changes: Changes
+) -> dict[str, Any]:
     if not saved["same_code"]:
-        raise Incomplete("it cannot show that your code and files are still the same")
-    placement = InlinePlacement(layout)
+        raise CannotResume("it cannot show that your code and files are still the same")
+    placement = InlinePlacement(StationPlan(simulation, saved["bounds"], False), RunOptions())
     engine, state = Engine(placement), frames.decode(saved["engine"])
     placement.open(None, {})
     stations = [frames.decode(station) for station in saved["stations"]]
     hosts = [station["host"] for station in stations]
-    if not is_built_in(type(layout.simulation)):
+    if not is_built_in(type(simulation)):
         held = {array.tobytes() for array in _arrays(hosts) if array.any()}
         if any(array.tobytes() in held for array in _arrays(state["world"])):
-            raise Incomplete("the world now gets a copy of each report, not the host's own array")
+            raise CannotResume("the world now gets a copy of each report, not the host's own array")
     state["world"] = _filled(engine.world, engine.custody.save(0), state["world"])
     for station, old in zip(placement.stations, stations, strict=True):
         old["host"] = _filled(station.custody.part, station.custody.save(0), old["host"])
-    return saved | {"engine": frames.encode(state), "stations": list(map(frames.encode, stations))}
+    cause = only_cause(simulation, [inputs for at, inputs in changes.items() if at < saved["step"]])
+    posts = zip(engine.outboxes, state["posts"], strict=True)
+    state |= {"over": False, "outboxes": [refilled(*post, simulation, cause) for post in posts]}
+    for station, old in zip(placement.stations, stations, strict=True):
+        old["outbox"] = station.outbox and refilled(station.outbox, old["post"], simulation, cause)
+    return saved | {
+        "engine": frames.encode(state),
+        "stations": list(map(frames.encode, stations)),
+        "notes": gaps([*engine.outboxes, *(s.outbox for s in placement.stations if s.outbox)]),
+    }
 
 
 def _filled(part: Any, fresh: dict[str, Tree], old: dict[str, Any]) -> dict[str, Tree]:
@@ -47,9 +59,9 @@ def _filled(part: Any, fresh: dict[str, Tree], old: dict[str, Any]) -> dict[str,
     for name in fresh.keys() & old.keys():
         now, before = fresh[name], old[name]
         if isinstance(now, dict):
-            tree[name] = _filled(getattr(part, name), now, before)
+            tree[name] = _filled(state_of(part)[name], now, before)
         elif isinstance(now, list) and now[0] == "parts":
-            tree[name] = ["parts", *map(_filled, getattr(part, name), now[1:], before)]
+            tree[name] = ["parts", *map(_filled, state_of(part)[name], now[1:], before)]
         elif not _is_same_scalar(now, before):  # a planner's NumPy scalar was kept in a list
             tree[name] = ["scalar", *before] if isinstance(before, list) else before
     return tree
@@ -66,7 +78,7 @@ def _check_nothing_was_dropped(part: Any, fresh: dict[str, Tree], old: dict[str,
             is_constant = is_tool or not isinstance(now, list | dict | np.ndarray)
             whole = is_constant and name not in _assigned_later(type(part))
         if not whole:
-            raise Incomplete(f"it does not hold {type(part).__name__}'s self.{name} exactly")
+            raise CannotResume(f"it does not hold {type(part).__name__}'s self.{name} exactly")
 
 
 def _is_same_scalar(now: Tree, before: Any) -> bool:

@@ -1,9 +1,9 @@
 """A mission under way: step it, read its measures, change its inputs. It recovers by itself."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -11,35 +11,29 @@ from ..contract import Simulation, World
 from ..errors import InputError, RunError
 from ..formats import frames
 from ..guards.conformance import check_declarations, checked_results, checked_series, own_copy
-from ..inputs.plugins import code_fingerprint
 from ..messaging.ledger import Ledger
 from .changes import ChangeLog, Changes, History
-from .checkpoints import CheckpointFolder, SaveTimer
+from .checkpoints import CannotResume, SaveTimer
 from .pacing import Deadlines
-from .placement import InlinePlacement, Placement, StationLost, StretchFailed
-from .result import Fields, Result, digest_of, traffic_of
-from .revisions import missed, revisions_of
+from .placement import Placement, StationLost, StretchFailed
+from .result import Fields, Result, digest_of, result_values, traffic_of
+from .resuming import folder_for, resumable
+from .revisions import revisions_of
 from .rounds import Engine
 from .run_options import RunOptions, share_agents
-from .station import Lateness, Layout
+from .station import Lateness, StationPlan
+from .watchers import Watcher
 
 Outcome = TypeVar("Outcome")
 MOST_RESTARTS_IN_A_ROW = 3
 WATCH_SECONDS = 0.1
 
 
-class Follower(Protocol):
-    """Looks at a mission at steps of its own choice, in time that a paced mission would wait."""
-
-    def next_stop(self) -> int: ...
-
-    def look(self) -> None: ...
-
-
 class Mission:
     """A simulation on its hosts, warmed up and standing before step 0. Close it, or use `with`.
 
     `changes` are made at their steps. `lateness` replays the deadlines that a paced mission missed.
+    `running.open_mission` chooses the `placement` and the `watchers` that `options` ask for.
     """
 
     placement: Placement
@@ -48,28 +42,31 @@ class Mission:
         self,
         simulation: Simulation[Any],
         options: RunOptions,
+        placement: type[Placement],
         changes: Changes | None = None,
         lateness: Mapping[int, Lateness] | None = None,
+        watchers: Sequence[Watcher] = (),
     ) -> None:
         began = time.perf_counter()
         self.simulation, self.options = simulation, options
-        self.watchers: list[Callable[[Mission], None]] = []  # called as the mission advances
-        self.follower: Follower | None = None
+        self._watchers: list[Watcher] = []
         self._log = ChangeLog(simulation)
         self._deadlines = Deadlines(options.step_seconds, lateness or {})
         self._reached = -simulation.warmup  # after a rollback, the steps below this are replays
         self._in_place = False  # whether the engine and the stations stand at one step
         self._saved: dict[str, Any] | None = None
-        self._trace = self._folder = self._timer = None
+        self._folder = self._timer = None
         self._closed = False
         check_declarations(simulation)
         simulation.check(simulation.config)
         self._blank = own_copy(simulation)
         self._log.plan(changes or {}, 0, simulation.config)
         with ExitStack() as self._resources:
-            self._open()
+            self._open(placement, tracing=any(watcher.reads_messages for watcher in watchers))
             self._seconds = {"startup": time.perf_counter() - began, "run": 0.0}
             self._run_until(max(0, self.step))
+            for watcher in watchers:
+                self.watch(watcher)
             self._resources = self._resources.pop_all()
 
     @property
@@ -79,7 +76,9 @@ class Mission:
 
     @property
     def finished(self) -> bool:
-        return self._reached >= self.simulation.config.steps
+        """Whether it has run all its steps, or its world has ended it."""
+        is_over = self._in_place and self._engine.is_over
+        return is_over or self._reached >= self.simulation.config.steps
 
     @property
     def interrupted(self) -> bool:
@@ -123,6 +122,18 @@ class Mission:
         config = self._recovering(lambda: self._engine.config)
         self._log.plan({self.step: inputs}, self.step, config)
 
+    def watch(self, watcher: Watcher) -> None:
+        """Have it follow the mission from here to its close."""
+        self._resources.enter_context(watcher.watching(self))
+        self._watchers.append(watcher)
+        if watcher.reads_messages:
+            self._resources.callback(self._hand_over_in_flight, watcher)
+
+    def annotate(self, event: Any) -> None:
+        """Tell the watchers of an event, so that a recording keeps it."""
+        for watcher in self._watchers:
+            watcher.note(event)
+
     def measures(self) -> Fields:
         """Each measure at the latest step."""
         return Fields({name: v[0] for name, v in self.series(self.step - 1).items() if len(v)})
@@ -136,11 +147,16 @@ class Mission:
         """Each result over the steps from `start` up to `stop`; empty if there are none."""
         start, stop = self._span(start, stop)
         found = checked_results(self.simulation, self.world, start, stop) if stop > start else {}
-        return Fields({name: float(values[0]) for name, values in found.items()})
+        return result_values(found, 0)
 
     def ledger(self) -> Ledger:
         """The traffic so far, as arrays."""
         return self._recovering(lambda: self._engine.account()[0])
+
+    def traffic(self, ledger: Ledger, run: int = 0) -> Fields:
+        """The ledger in plain numbers, with what a shared medium has to add."""
+        added = self._engine.outboxes[0].medium.summary(run, self.step)
+        return Fields(traffic_of(self.simulation, ledger, run) | added)
 
     def result(self) -> Result:
         """The mission so far."""
@@ -151,7 +167,7 @@ class Mission:
             changes=dict(self.changes),
             results=self.results(),
             digest=digest_of(self.simulation, ledger, series, 0),
-            traffic=Fields(traffic_of(self.simulation, ledger, 0)),
+            traffic=self.traffic(ledger),
             wire=Fields(self.placement.wire.summary()),
             seconds=Fields(self._seconds | saving),
             real_time=Fields(self._deadlines.summary()) if self.options.step_seconds else None,
@@ -169,117 +185,102 @@ class Mission:
 
     def close(self) -> None:
         """Finish the files, and hand the actors back for the next mission."""
-        try:
-            self._resources.close()
-        finally:
-            self._closed = True
+        self.__exit__(None, None, None)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, *failure: Any) -> None:
+        try:
+            self._resources.__exit__(*failure)
+        finally:
+            self._closed = True
 
     def _span(self, start: int, stop: int | None) -> tuple[int, int]:
         stop = self.step if stop is None else max(0, min(stop, self.step))
         return max(0, min(start, stop)), stop
 
-    def _open(self) -> None:
-        simulation, options = self.simulation, self.options
-        bounds, self._notes = share_agents(simulation, options)
+    def _open(self, placement: type[Placement], tracing: bool) -> None:
+        simulation, options, most = self.simulation, self.options, len(self.simulation.groups())
+        if options.actors and options.actors > most:
+            raise InputError(
+                f"`actors` is {options.actors:,}, but this mission has work for at most {most:,}: "
+                "one for each subset or agent."
+            )
+        stations, self._notes = placement.count_stations(simulation, options, most)
+        bounds = share_agents(simulation, stations)
         if options.checkpoint:
             bounds = self._resume(options.checkpoint) or bounds
-        trace = None
-        if options.trace:
-            from ..records.tracing import TraceWriter
-
-            trace = TraceWriter(options.trace, simulation)
-        layout = Layout(simulation, bounds, tracing=trace is not None)
-        if options.backend == "ray":
-            from ..cluster.ray_placement import RayPlacement
-
-            self.placement = RayPlacement(layout, options)
-        else:
-            self.placement = InlinePlacement(layout)
+        self.placement = placement(StationPlan(simulation, bounds, tracing), options)
         self._resources.callback(self.placement.close)
         self._set_up_again()
         if options.step_seconds and self.step == 0:
             # Rehearse, so that loading the kernels does not count as a missed deadline.
             self._recovering(lambda: list(self._engine.rounds(1, {}, None)))
             self._set_up_again()
-        if trace:
-            self._trace = self._resources.enter_context(trace)
-            self._resources.callback(self._trace_in_flight)
 
     def _resume(self, folder: str) -> list[int] | None:
         """Take up the folder's checkpoint, if it has one, and return the blocks that it had."""
-        simulation = self.simulation
-        identity = {
-            "simulation": [simulation.name, simulation.version]
-        } | simulation.config.values()
-        identity |= {"changes": self.changes, "files": simulation.config.fingerprint()}
-        identity["code"] = code_fingerprint(type(simulation))
-        defaults = {name: p.default for name, p in simulation.config.parameters().items()}
-        self._folder = opened = CheckpointFolder(folder, identity, defaults | {"code": ""})
+        self._folder = opened = folder_for(folder, self.simulation, self.changes)
         self._resources.callback(lambda: opened.close(self.finished))
         if not (saved := opened.read()):
             return None
-        self._log.plan(saved["changes"], 0, simulation.config)
-        revised = revisions_of(simulation, self.changes, saved["step"])
-        reason = missed(revised, saved.get("revisions", ()))
-        if saved["format"] == 1 and not reason:
-            from .format_1 import Incomplete, upgraded
-
-            try:
-                saved = upgraded(saved, Layout(own_copy(simulation), saved["bounds"], False))
-            except Incomplete as gap:
-                reason = str(gap)
-        if reason:
+        self._log.plan(saved["changes"], 0, self.simulation.config)
+        try:
+            saved = resumable(saved, self.simulation, self.changes)
+        except CannotResume as reason:
             self._notes.append(f"Ran again from the start, and not from {folder}: {reason}.")
             return None
         self._saved, self._reached = saved, saved["step"]
         self._deadlines.lateness, self._deadlines.decisions = saved["deadlines"]
         self._notes = [f"Resumed from step {max(0, self._reached):,} of {folder}."]
+        self._notes += saved.get("notes", [])
         return saved["bounds"]
 
     def _run_until(self, until: int) -> None:
         began = time.perf_counter()
         try:
             self._recovering(lambda: self._catch_up(until))
-            self._deadlines.wait_for(until)
+            self._deadlines.wait_for(min(until, self._reached))
         finally:
             self._seconds["run"] += time.perf_counter() - began
-        for watcher in self.watchers:
-            watcher(self)
+        self._let_watchers_look()
+
+    def _let_watchers_look(self) -> None:
+        for watcher in self._watchers:
+            watcher.now_and_then(self)
 
     def _catch_up(self, until: int) -> None:
         log, paced = self._log, self._deadlines.is_paced
         judge = self._judge if paced or self.lateness else None
         watch_at = time.perf_counter() + WATCH_SECONDS
-        while (step := self._engine.step) < until:
+        readers = [watcher for watcher in self._watchers if watcher.reads_messages]
+        while (step := self._engine.step) < until and not self._engine.is_over:
             stop, fresh = log.next_after(step, until), step >= self._reached
-            if fresh and self.follower:
-                stop = min(stop, max(step + 1, self.follower.next_stop()))
+            for watcher in self._watchers if fresh else ():
+                stop = min(stop, max(step + 1, watcher.next_stop()))
             if fresh and paced:
                 self._deadlines.wait_for(step)
                 stop = step + 1
             for trace in self._engine.rounds(stop, log.by_step.get(step, {}), judge):
                 if fresh:
                     self._reached = self._engine.step
-                    if self._trace:
-                        self._trace.write(trace)
-            if fresh and self.follower:
-                self.follower.look()
-            if fresh and time.perf_counter() >= watch_at:
+                    for reader in readers:
+                        reader.take(trace)
+            if not fresh:
+                continue
+            for watcher in self._watchers:
+                if self._reached >= watcher.next_stop():
+                    watcher.at_stop(self)
+            if time.perf_counter() >= watch_at:
                 self._save_if_due()
-                for watcher in self.watchers:
-                    watcher(self)
+                self._let_watchers_look()
                 watch_at = time.perf_counter() + WATCH_SECONDS
         self._save_if_due()
 
     def _judge(self, step: int, answered_at: dict[int, float]) -> Lateness:
         if step >= self._reached:
-            self._deadlines.note(step, answered_at, self.placement.layout.bounds)
+            self._deadlines.note(step, answered_at, self.placement.plan.bounds)
         return self.lateness.get(step, ())
 
     def _save_if_due(self) -> None:
@@ -290,7 +291,7 @@ class Mission:
         began = time.perf_counter()
         self._saved = {
             "step": self.step,
-            "bounds": self.placement.layout.bounds,
+            "bounds": self.placement.plan.bounds,
             "stations": self.placement.save(self.step),
             "engine": frames.encode(self._engine.state()),
             "changes": self.changes,
@@ -336,15 +337,15 @@ class Mission:
         saved = self._saved or {}
         changes = self._log.before(saved.get("step", 0))
         if hasattr(self, "_engine"):  # the last world may have changed the simulation's arrays
-            self.placement.layout = self.placement.layout._replace(simulation=own_copy(self._blank))
+            self.placement.plan = self.placement.plan._replace(simulation=own_copy(self._blank))
         self._engine = Engine(self.placement)
         state_bytes = self.placement.open(saved.get("stations"), changes)
         if saved:
             self._engine.restore(frames.decode(saved["engine"]), changes)
-        if self._timer is None and (self._folder or self.options.backend == "ray"):
+        if self._timer is None and (self._folder or self.options.backend != "inline"):
             self._timer = SaveTimer(state_bytes)
         self._in_place = True
 
-    def _trace_in_flight(self) -> None:
-        if self._trace and self._in_place:
-            self._trace.write(self._recovering(lambda: self._engine.account()[1]))
+    def _hand_over_in_flight(self, reader: Watcher) -> None:
+        if self._in_place:
+            reader.take(self._recovering(lambda: self._engine.account()[1]))

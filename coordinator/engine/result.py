@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ import numpy as np
 
 from ..contract import Simulation, World
 from ..errors import InputError, RunError
-from ..messaging.ledger import FATES, Ledger, kind_sizes
+from ..messaging.ledger import FATES, LOSSES, Ledger, kinds_of
+from ..messaging.media import medium_of
 
 if TYPE_CHECKING:
     import pyarrow
@@ -31,7 +33,7 @@ class Fields(dict[str, Any]):
 @dataclass(frozen=True)
 class Result:
     config: Fields  # the inputs at the start
-    results: Fields
+    results: Fields  # None stands for "did not finish"
     digest: str  # a hash of every message and every step's measures
     traffic: Fields = field(repr=False)
     wire: Fields = field(repr=False)
@@ -106,25 +108,34 @@ def sender_entry(sender: int, names: Sequence[str] | None) -> dict[str, Any]:
     return {"sender": sender, "name": names[sender] if sender < len(names) else None}
 
 
+def result_values(results: dict[str, np.ndarray], run: int) -> Fields:
+    """One run's results as plain numbers, with None for "did not finish"."""
+    return Fields(
+        {name: None if math.isnan(v[run]) else float(v[run]) for name, v in results.items()}
+    )
+
+
 def traffic_of(simulation: Simulation[Any], ledger: Ledger, run: int) -> dict[str, Any]:
     """One run's traffic during its mission, in plain numbers."""
-    sizes, kinds, senders = kind_sizes(simulation), ledger.kinds[run], ledger.senders[run]
-    counts, repeats = kinds["messages"].tolist(), kinds["repeats"].tolist()
+    kinds, senders = ledger.kinds[run], ledger.senders[run]
+    counts, sizes = kinds["messages"].tolist(), kinds["bytes"].tolist()
     always_listed = [kind for c in simulation.channels if not c.optional for kind in c.kinds]
     by_kind = {
-        kind: {"messages": count, "bytes": count * size}
-        for (kind, size), count in zip(sizes.items(), counts, strict=True)
+        kind: {"messages": count, "bytes": size}
+        for kind, count, size in zip(kinds_of(simulation), counts, sizes, strict=True)
         if count or kind in always_listed
     }
-    total = sum(entry["bytes"] for entry in by_kind.values())
+    causes = zip(medium_of(simulation).causes().items(), ledger.causes[run].tolist(), strict=True)
     busiest = np.argsort(-senders["bytes"], kind="stable")[:TOP_SENDERS].tolist()
     names = simulation.names()
     return {
         "messages": sum(counts),
-        "bytes": total,
+        "bytes": sum(sizes),
         "by_kind": by_kind,
-        "broadcast_bytes": total - sum(map(int.__mul__, repeats, sizes.values())),
+        "broadcast_bytes": sum(sizes) - sum(kinds["repeated_bytes"].tolist()),
+        "receptions": sum(kinds["receptions"].tolist()),
         "fates": dict(zip(FATES, kinds["fates"].sum(axis=0).tolist(), strict=True)),
+        "causes": {cause: count for (cause, fate), count in causes if count and fate in LOSSES},
         "peak_sender_bytes": int(senders["peak"].max()),
         "top_senders": [
             sender_entry(sender, names)

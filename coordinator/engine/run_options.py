@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..cluster import actor_pool
-from ..cluster.ray_session import Where
 from ..contract import Simulation
 from ..errors import InputError, RunError, suggest
+from ..guards.conformance import refuse_inputs_named
 from ..inputs.parameters import parameter
+from ..inputs.where import Where
 from ..origins import source_of
-
-MOST_INLINE_HOSTS = 1000
 
 
 class RunOptions(Where):
@@ -57,6 +55,7 @@ def parse_options(
 ) -> tuple[Simulation[Any], RunOptions]:
     """Sort one call's options into the simulation's inputs and how to run it, and check both."""
     inputs, running = simulation.Config.parameters(), RunOptions.parameters()
+    refuse_inputs_named(running, simulation)
     for name in options:
         if name not in inputs and name not in running:
             hint = suggest(name, inputs | running)
@@ -65,28 +64,12 @@ def parse_options(
     return simulation(config), RunOptions.parse({k: v for k, v in options.items() if k in running})
 
 
-def share_agents(simulation: Simulation[Any], options: RunOptions) -> tuple[list[int], list[str]]:
-    """The bounds of each actor's block of agents, and what the user should know about them."""
-    groups, notes = simulation.groups(), []
-    actors = options.actors or 1
-    if actors > len(groups):
-        raise InputError(
-            f"`actors` is {actors:,}, but this mission has work for at most {len(groups):,}: "
-            "one for each subset or agent."
-        )
-    if options.backend == "inline" and actors > MOST_INLINE_HOSTS:
-        raise InputError(f"Inline, `actors` can be at most {MOST_INLINE_HOSTS:,}, not {actors:,}.")
-    if options.backend == "ray":
-        capacity = actor_pool.capacity(options)
-        capacity.require(actors)
-        wanted = min(len(groups), simulation.wanted_actors(capacity.cores))
-        actors = options.actors or min(wanted, capacity.comfortable)
-        if not options.actors and actors < wanted:
-            notes.append(f"This machine carries {actors} actors, not {wanted}: each holds several.")
-    firsts = [groups[index * len(groups) // actors] for index in range(actors)]
-    bounds = [*firsts, simulation.agents]
+def share_agents(simulation: Simulation[Any], stations: int) -> list[int]:
+    """The bounds of each station's block of agents."""
+    groups = simulation.groups()
+    bounds = [*(groups[at * len(groups) // stations] for at in range(stations)), simulation.agents]
     if bounds[0] != 0 or bounds != sorted(set(bounds)):
         raise RunError(
             f"In {source_of(simulation.groups)}: it must list agents in ascending order, from 0."
         )
-    return bounds, notes
+    return bounds

@@ -1,4 +1,4 @@
-"""One host with its mailbox and its post. The same code runs inline and in an actor."""
+"""One host with its mailbox and its outbox. The same code runs inline and in an actor."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import keep_freed_memory
-from ..contract import Simulation
+from ..contract import NEVER, Simulation
 from ..errors import RunError
 from ..formats import frames
 from ..guards.conformance import own_copy
@@ -14,14 +14,15 @@ from ..guards.custody import Custody
 from ..guards.plain_data import Keeper
 from ..messaging.ledger import Ledger
 from ..messaging.mail import EmptyLike, Mailbox, Sorter, Words, as_words, split
-from ..messaging.outbox import Post, TraceChunk
+from ..messaging.media import is_decided_by_caller
+from ..messaging.outbox import Outbox, TraceChunk
 from ..origins import source_of
 
 WORLD_ORIGIN = 2**31  # the world's address is the last, and so is its mail
 Lateness = Sequence[Sequence[int]]  # (first agent, stop, steps): these hosts missed a deadline
 
 
-class Layout(NamedTuple):
+class StationPlan(NamedTuple):
     """All that a station needs to set itself up."""
 
     simulation: Simulation[Any]
@@ -30,38 +31,42 @@ class Layout(NamedTuple):
 
 
 class Order(NamedTuple):
-    """What the coordinator tells a station before a step."""
+    """What the caller tells a station before a step."""
 
     step: int
     changes: dict[str, Any]
-    mail: Words  # from the world
+    mail: Words
     late: Lateness  # in the step before
 
 
 class Reply(NamedTuple):
-    """What a station tells the coordinator after a step."""
+    """What a station tells the caller after a step."""
 
-    returned: Words  # for the world, or all that was sent if the world is the medium
+    returned: Words  # for the world; or all that was sent, if the caller has the medium
     report: np.ndarray | None
-    trace: list[TraceChunk]
+    trace: Sequence[TraceChunk]
+    wakes_at: int  # the next step in which it has work, unless more mail comes
 
 
 class Station:
-    def __init__(self, layout: Layout, index: int, empty_like: EmptyLike = np.empty_like) -> None:
+    def __init__(
+        self, plan: StationPlan, index: int, empty_like: EmptyLike = np.empty_like
+    ) -> None:
         """`empty_like` gives the memory that outgoing mail is sorted into."""
         keep_freed_memory()
-        simulation = layout.simulation
-        agents = range(layout.bounds[index], layout.bounds[index + 1])
-        self._bounds, self._config = layout.bounds, simulation.config
+        simulation = plan.simulation
+        self._agents = agents = range(plan.bounds[index], plan.bounds[index + 1])
+        self._bounds, self._config, self._empty_like = plan.bounds, simulation.config, empty_like
         self._channels = {channel.name: channel for channel in simulation.channels}
         self._for_world = [channel.name for channel in simulation.channels if channel.to_world]
         self._sorter = Sorter(simulation, agents)
-        self._post = None if simulation.relayed else Post(simulation, agents, layout.tracing)
-        self._empty_like = empty_like
+        self.outbox = None
+        if not is_decided_by_caller(simulation):
+            self.outbox = Outbox(simulation, agents, plan.tracing)
+        self._outbox_keeper = self.outbox and Keeper(self.outbox)
         self.mailbox = Mailbox()
         self.custody = Custody(lambda: own_copy(simulation).host(agents), "the agents")
-        self._host = self.custody.part
-        self._post_keeper = self._post and Keeper(self._post)
+        self.host, self._host_wakes_at = self.custody.part, -NEVER
 
     def obey(self, order: Order) -> None:
         """Get ready for the order's step, once the peers' mail for it is here."""
@@ -73,51 +78,55 @@ class Station:
 
     def tick(self, step: int) -> tuple[Reply, dict[int, Words]]:
         """Run one step. Return the reply, and the mail for each station, to read in the next."""
-        arrived = self.mailbox.take(step)
-        if self._post is None and not arrived:
-            return Reply({}, None, []), {}
-        answer = self.custody.call(self._host.step, step, self._sorter.inbox(arrived))
-        if type(answer) is not tuple or len(answer) != 2:
-            raise RunError(
-                f"Step {step} failed in {source_of(self._host.step)}: it must return the mail to "
-                "send and a report, which may be None."
-            )
-        mail = as_words(answer[0], self._channels, step, self._host.step)
-        try:
-            report = None if answer[1] is None else frames.copied(answer[1])
-        except (TypeError, frames.FrameError) as error:
-            raise RunError(
-                f"Step {step} failed in {source_of(self._host.step)}: its report cannot be handed "
-                f"to the world: {error}."
-            ) from None
-        if self._post is None:
-            return Reply(mail, report, []), {}
-        mail = self._post.send(step, mail)
-        returned = {}
+        mail, report, outbox = {}, None, self.outbox
+        if (arrived := self.mailbox.take(step)) or step >= self._host_wakes_at:
+            mail, report = self._step_host(step, arrived)
+        wakes_at = self._host_wakes_at
+        if outbox is None:
+            return Reply(mail, report, (), wakes_at), {}
+        mail, returned = outbox.send(step, mail, self._agents), {}
         for name in self._for_world:
             if name in mail:
                 returned[name] = mail.pop(name)
+        if wakes_at > step + 1 and (outbox.is_busy() or self.mailbox.waiting):
+            wakes_at = step + 1
         onward = split(mail, self._bounds, self._empty_like)
-        return Reply(returned, report, self._post.take_trace()), onward
+        return Reply(returned, report, outbox.take_trace(), wakes_at), onward
 
     def account(self, step: int) -> tuple[Ledger, list[TraceChunk]] | None:
         self.custody.audit(step)
-        return self._post.account(step) if self._post else None
+        return self.outbox.account(step) if self.outbox else None
 
     def state(self, step: int) -> dict[str, Any]:
-        post = self._post_keeper and self._post_keeper.save()
-        return {"host": self.custody.save(step), "post": post, "mail": self.mailbox.waiting}
+        outbox = self._outbox_keeper and self._outbox_keeper.save()
+        return {"host": self.custody.save(step), "outbox": outbox, "mail": self.mailbox.waiting}
 
     def restore(self, state: dict[str, Any], changes: dict[str, Any]) -> None:
         """Go to a saved state, in which the inputs had been changed by `changes`."""
         self._configure(changes)
         self.custody.restore(state["host"])
         self.mailbox = Mailbox(state["mail"])
-        if self._post_keeper:
-            self._post_keeper.restore(state["post"])
+        if self._outbox_keeper:
+            self._outbox_keeper.restore(state["outbox"])
+
+    def _step_host(self, step: int, arrived: list[Words]) -> tuple[Words, Any]:
+        answer = self.custody.call(self.host.step, step, self._sorter.inbox(arrived))
+        if type(answer) is not tuple or len(answer) != 2:
+            raise self._fault(
+                step, "it must return the mail to send and a report, which may be None"
+            )
+        self._host_wakes_at = self.custody.next_event(step)
+        try:
+            report = None if answer[1] is None else frames.copied(answer[1])
+        except (TypeError, frames.FrameError) as error:
+            raise self._fault(step, f"its report cannot be handed to the world: {error}") from None
+        return as_words(answer[0], self._channels, step, self.host.step), report
+
+    def _fault(self, step: int, problem: str) -> RunError:
+        return RunError(f"Step {step} failed in {source_of(self.host.step)}: {problem}.")
 
     def _configure(self, changes: dict[str, Any]) -> None:
-        self._config = self._config.changed(changes)
+        self._config, self._host_wakes_at = self._config.changed(changes), -NEVER
         self.custody.configure(self._config)
-        if self._post:
-            self._post.configure(self._config)
+        if self.outbox:
+            self.outbox.configure(self._config)

@@ -3,22 +3,19 @@
 import copy
 import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from ..contract import Channel, Simulation, World
+from ..channels import Channel
+from ..contract import Simulation, World
 from ..errors import InputError, RunError
 from ..messaging.ledger import ACK_NAME
 from ..origins import is_built_in, is_users_file, source_of
 
 CODE_FAILED = (Exception, SystemExit)  # what a simulation's code may raise
-# An input cannot have the name of another option of the same call.
-OPTION_NAMES = frozenset(
-    ("actors", "address", "backend", "change", "changes", "checkpoint", "json", "model", "plot")
-) | {"progress", "record", "scenario", "simulation", "step_seconds", "trace"}
 
 
 def failure(error: BaseException, doing: str) -> BaseException:
@@ -60,8 +57,32 @@ def check_declarations(simulation: Simulation[Any]) -> None:
                 f"{name!r} is used twice. Give each channel and each kind its own name, and "
                 f"leave {ACK_NAME} to the links",
             )
-    for name in OPTION_NAMES & simulation.config.parameters().keys():
-        raise _breach(simulation, f"the input {name!r} has the name of an option. Rename it")
+    if getattr(simulation, "relayed", False):
+        raise _breach(
+            simulation,
+            "`relayed` is gone. Give its hosts a `next_event` that returns NEVER, and replace the "
+            "world's `radio` by its `locate`, with the simulation's `has_positions` and `reach`",
+        )
+
+
+def refuse_inputs_named(options: Iterable[str], simulation: type[Simulation[Any]]) -> None:
+    """An input cannot have the name of another option of the same call."""
+    if taken := simulation.Config.parameters().keys() & {*options}:
+        raise _breach(simulation, f"the input {min(taken)!r} has the name of an option. Rename it")
+
+
+def checked_positions(
+    simulation: Simulation[Any], world: World[Any], step: int
+) -> np.ndarray | None:
+    if not simulation.has_positions:
+        return None
+    try:
+        positions = np.ascontiguousarray(world.locate(), np.float64)
+    except CODE_FAILED as error:
+        raise failure(error, f"Step {step}") from error
+    if positions.shape != (len(simulation.seeds), simulation.agents + 1, 2):
+        raise _breach(world.locate, "it must give an array of shape (runs, agents + 1, 2)")
+    return positions
 
 
 def checked_series(
@@ -85,14 +106,16 @@ def checked_results(
 ) -> dict[str, np.ndarray]:
     with explained("Reading the results"):
         results = {name: np.asarray(v, float) for name, v in world.results(start, stop).items()}
-    for name in simulation.measures:
+    for name, measure in simulation.measures.items():
         values = results.get(name)
-        if (
-            values is None
-            or values.shape != simulation.seeds.shape
-            or not np.isfinite(values).all()
-        ):
+        if values is None or values.shape != simulation.seeds.shape:
             raise _breach(world.results, f"{name} must be one finite number a run, not {values}")
+        if not (np.isfinite(values) | (np.isnan(values) & measure.may_not_finish)).all():
+            raise _breach(
+                world.results,
+                f"{name} must be one finite number a run, not {values}. For a result that may be "
+                "DID_NOT_FINISH, give its Measure `may_not_finish`",
+            )
     return {name: results[name] for name in simulation.measures}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from ..contract import Stateful
+from ..contract import NEVER, Stateful
 from ..inputs.config import RunConfig
 from .conformance import CODE_FAILED, explained, failure
 from .plain_data import Keeper, Tree
@@ -41,6 +41,14 @@ class Custody(Generic[Part]):
                 self._audit_at *= AUDIT_GROWTH
                 self.save(step + 1)  # so that it is refused whether or not a save is ever due
         return answer
+
+    def next_event(self, step: int) -> int:
+        """The hint of a host or a world, as a whole number after `step`."""
+        try:
+            event = self.part.next_event(step)  # pyright: ignore[reportAttributeAccessIssue]
+            return int(min(event, NEVER)) if event > step + 1 else step + 1
+        except CODE_FAILED as error:
+            raise failure(error, f"Step {step}") from error
 
     def configure(self, config: RunConfig) -> None:
         with explained("Changing the inputs"):

@@ -28,7 +28,8 @@ from typing import Any, Generic
 
 import numpy as np
 
-from ..contract import Channel, Parts, Simulation, Stateful, attributes_of, set_attributes
+from ..channels import Channel
+from ..contract import Parts, Simulation, Stateful, attributes_of, set_attributes
 from ..errors import RunError
 from ..inputs import local_modules
 from ..inputs.fingerprints import ingredients
@@ -113,7 +114,7 @@ class Keeper:
             self._classes[type(part)] = None
         self._meet(part)
         tree = {}
-        for name, value in _state_of(part).items():
+        for name, value in state_of(part).items():
             met = len(self._met)
             try:
                 tree[name] = self._save_attribute(value)
@@ -154,7 +155,7 @@ class Keeper:
             return ["enum", self._save(kind), self._save(value.value)]
         if isinstance(value, tuple) and hasattr(kind, "_make"):
             return ["named", self._save(kind), *self._save_each(value)]
-        if kind is types.MethodType and hasattr(value.__self__, value.__name__):
+        if inspect.ismethod(value) and hasattr(value.__self__, value.__name__):
             return ["method", self._save(value.__self__), value.__name__]
         if kind in _GENERATORS:
             return [
@@ -235,7 +236,7 @@ class Keeper:
         if inspect.isfunction(part):
             return part
         self._made.append(part)
-        fresh, state = _state_of(part), {}
+        fresh, state = state_of(part), {}
         if is_built_in(type(part)) and fresh.keys() != tree.keys():
             raise Misfit(f"{type(part).__name__} keeps {sorted(fresh)}, not {sorted(tree)}")
         for name, saved in tree.items():
@@ -345,7 +346,7 @@ class Keeper:
         return found
 
 
-def _state_of(part: Any) -> dict[str, Any]:
+def state_of(part: Any) -> dict[str, Any]:
     return part.state() if isinstance(part, Stateful) else attributes_of(part)
 
 

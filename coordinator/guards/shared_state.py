@@ -30,7 +30,7 @@ def global_generators() -> tuple[bytes, bytes, int]:
 
     It is taken twice a step, and `getstate` would take as long as a small step does.
     """
-    bits = np.random.get_bit_generator()
+    bits = np.random.get_bit_generator()  # pyright: ignore[reportAttributeAccessIssue]
     if type(bits) is not np.random.MT19937:
         return _PYTHONS_STATE.raw, repr(bits.state).encode(), id(bits)
     return _PYTHONS_STATE.raw, ctypes.string_at(bits.ctypes.state_address, _TWISTER_BYTES), id(bits)

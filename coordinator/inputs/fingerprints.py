@@ -45,6 +45,8 @@ def _describe(value: Any) -> str:
 
 
 def _parts(value: Any, home: str | None) -> Sequence[Any]:
+    if isinstance(value, tuple) and getattr(value, "may_not_finish", None) is False:
+        return value[:-1]  # stored fingerprints are of a Measure without that field
     if isinstance(value, list | tuple):
         return value
     if isinstance(value, dict):

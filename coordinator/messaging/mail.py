@@ -1,18 +1,22 @@
 """Messages as the engine holds them: rows of 32-bit words, whatever their channel."""
 
 import functools
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..channels import ENVELOPE, ByteMessages, Channel, Mail, Messages, joined
 from ..compiling import copy_into, in_place_kernel, inlined, natural, one_signature, whole
-from ..contract import ENVELOPE, Channel, Mail, Simulation
+from ..contract import Simulation
 from ..errors import RunError
 from ..origins import is_built_in, source_of
 
 RUN, SENT, DST, SRC, SEQ, KIND = range(len(ENVELOPE))
-Words = dict[str, np.ndarray]  # a channel's name, and its messages; never an empty array
+MOST_BODY_BYTES = 2**26
+_SWAPS_A_MESSAGE = 8  # an insertion sort that needs more gives way to a general one
+Words = dict[str, Messages]  # by channel, with words in the place of records; none is empty
 EmptyLike = Callable[[np.ndarray], np.ndarray]
 
 
@@ -22,27 +26,49 @@ def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -
     try:
         for name, messages in mail.items():
             channel = channels[name]
-            if messages.dtype != channel.record or messages.ndim != 1:
+            records = messages.records if channel.any_length else messages
+            if records.dtype != channel.record or records.ndim != 1:
                 raise TypeError
-            if len(messages):
-                words[name] = np.frombuffer(own(messages), channel.words)
-    except (AttributeError, KeyError, TypeError):
+            if len(records):
+                words[name] = rows = np.frombuffer(own(records), channel.words)
+                if channel.any_length:
+                    words[name] = _with_bodies(rows, messages.bodies, channel)
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise RunError(
             f"Step {step} failed in {source_of(sender)}: its mail must be a dict from a channel's "
-            f"name ({', '.join(channels)}) to one flat array from that channel's `messages`."
+            f"name ({', '.join(channels)}) to one flat array from that channel's `messages`. A "
+            f"`body` must be bytes, at most {MOST_BODY_BYTES >> 20} MiB of them."
         ) from None
     return words
 
 
-def as_records(words: np.ndarray, channel: Channel) -> np.ndarray:
-    return np.frombuffer(words, channel.record)
+def _with_bodies(words: np.ndarray, given: np.ndarray, channel: Channel) -> ByteMessages:
+    """Bytes cannot change, so every receiver may be handed the same ones."""
+    bodies = given.tolist()
+    if set(map(type, bodies)) != {bytes}:
+        bodies = [bytes(memoryview(body)) for body in bodies]
+    if max(sizes := list(map(len, bodies))) > MOST_BODY_BYTES:
+        raise ValueError
+    words[:, channel.hashed_words - 2] = sizes
+    words.view(np.uint32)[:, channel.hashed_words - 1] = list(map(zlib.crc32, bodies))
+    return ByteMessages(words, np.fromiter(bodies, object, len(words)))
+
+
+def words_of(messages: Messages) -> np.ndarray:
+    return messages.records if type(messages) is ByteMessages else messages
+
+
+def as_records(messages: Messages, channel: Channel) -> Messages:
+    if channel.any_length:
+        return ByteMessages(np.frombuffer(messages.records, channel.record), messages.bodies)
+    return np.frombuffer(messages, channel.record)
 
 
 def merged(parts: Sequence[Words]) -> Words:
-    if len(parts) == 1:
+    if len(parts := [part for part in parts if part]) == 1:
         return parts[0]
     names = dict.fromkeys(name for part in parts for name in part)
-    return {name: np.concatenate([part[name] for part in parts if name in part]) for name in names}
+    return {name: joined([part[name] for part in parts if name in part]) for name in names}
 
 
 def split(
@@ -52,12 +78,28 @@ def split(
     if len(bounds) == 2:
         return {0: mail} if mail else {}
     blocks: dict[int, Words] = {}
-    for name, words in mail.items():
-        grouped, starts = empty_like(words), np.zeros(len(bounds) + 1, np.uint32)
+    for name, messages in mail.items():
+        has_bodies, starts = type(messages) is ByteMessages, np.zeros(len(bounds) + 1, np.uint32)
+        words = _numbered(messages) if has_bodies else messages
+        grouped = (np.empty_like if has_bodies else empty_like)(words)
         _by_block(words, _blocks_by_agent(tuple(bounds)), starts, grouped)
+        if has_bodies:
+            grouped = _reunited(grouped, messages.bodies)
         for block in np.flatnonzero(starts[1:-1] > starts[:-2]).tolist():
             blocks.setdefault(block, {})[name] = grouped[starts[block] : starts[block + 1]]
     return blocks
+
+
+def _numbered(messages: ByteMessages) -> np.ndarray:
+    """The words, each with its row, by which `_reunited` finds its body after a sort."""
+    messages.records[:, -1] = np.arange(len(messages.records), dtype=np.int32)
+    return messages.records
+
+
+def _reunited(words: np.ndarray, bodies: np.ndarray) -> ByteMessages:
+    bodies = bodies.take(words[:, -1])
+    words[:, -1] = 0  # it depends on the placement
+    return ByteMessages(words, bodies)
 
 
 class Buckets(NamedTuple):
@@ -74,7 +116,7 @@ class Sorter:
     def __init__(self, simulation: Simulation[Any], addresses: range) -> None:
         to_world = addresses.start == simulation.agents
         self._channels = {c.name: c for c in simulation.channels if c.to_world == to_world}
-        self._empty = {name: np.zeros(0, c.record) for name, c in self._channels.items()}
+        self._empty = {name: c.messages((), ()) for name, c in self._channels.items()}
         # The world reads for every agent whose body it moves.
         receivers = range(simulation.agents + 1) if to_world else addresses
         starts = np.empty(len(simulation.seeds) * len(receivers) + 2, np.uint32)
@@ -83,28 +125,32 @@ class Sorter:
     def inbox(self, mail: Sequence[Words]) -> Mail:
         """Every channel that the reader has, sorted by (run, dst, sent, src, seq)."""
         inbox = self._empty.copy()
-        by_channel: dict[str, list[np.ndarray]] = {}
+        by_channel: dict[str, list[Messages]] = {}
         for part in mail:
             for name, words in part.items():
                 by_channel.setdefault(name, []).append(words)
         for name, parts in by_channel.items():
-            inbox[name] = as_records(self._sorted(parts), self._channels[name])
+            if (channel := self._channels[name]).any_length:
+                both = joined(parts) if len(parts) > 1 else parts[0]
+                messages = _reunited(self._sorted([_numbered(both)]), both.bodies)
+            else:
+                messages = self._sorted(parts)
+            inbox[name] = as_records(messages, channel)
         return inbox
 
     def _sorted(self, parts: list[np.ndarray]) -> np.ndarray:
         """A counting sort that reads the parts where they lie."""
-        buckets, rows, previous = self._buckets, 0, parts[0]
+        buckets, rows, previous, ordered = self._buckets, 0, parts[0], True
         for words in parts:
-            if not _count_receivers(words, previous, buckets, rows):
-                words = np.concatenate(parts)
-                order = np.lexsort([words[:, key] for key in (SEQ, SRC, SENT, RUN)])
-                return self._sorted([words[order]])
+            ordered &= _count_receivers(words, previous, buckets, rows)
             rows, previous = rows + len(words), words
         grouped, placed = np.empty((rows, previous.shape[1]), previous.dtype), 0
         for words in parts:
             _by_receiver(words, buckets, grouped, placed)
             placed += len(words)
-        return grouped
+        if ordered or _in_sending_order(grouped, _SWAPS_A_MESSAGE * rows):
+            return grouped
+        return grouped[np.lexsort([grouped[:, key] for key in (SEQ, SRC, SENT, DST, RUN)])]
 
 
 class Mailbox:
@@ -128,7 +174,8 @@ class Mailbox:
         """Move what `senders` have waiting for this step to a later one."""
         for origin, mail in self.waiting.pop(step, []):
             for name, words in mail.items():
-                late = (words[:, SRC] >= senders.start) & (words[:, SRC] < senders.stop)
+                src = words_of(words)[:, SRC]
+                late = (src >= senders.start) & (src < senders.stop)
                 for due, chosen in ((step + delay, late), (step, ~late)):
                     if chosen.any():
                         self.put(due, origin, {name: words[chosen]})
@@ -138,8 +185,9 @@ class Mailbox:
 @in_place_kernel
 def _count_receivers(words: np.ndarray, before: np.ndarray, buckets: Buckets, counted: int) -> bool:
     """Add a part to the rows `counted`, and say whether it goes on in sending order."""
-    for bucket in range(0 if counted else len(buckets.starts)):
-        buckets.starts[bucket] = 0
+    if not counted:
+        for bucket in range(len(buckets.starts)):
+            buckets.starts[bucket] = 0
     ordered, previous = True, _sending_key(before[-1] if counted else words[0])
     for row in range(len(words)):
         key = _sending_key(words[row])
@@ -156,6 +204,27 @@ def _by_receiver(words: np.ndarray, buckets: Buckets, grouped: np.ndarray, place
         _running_total(buckets.starts)
     for row in range(len(words)):
         _place(words, row, _receiver(words[row], buckets), buckets.starts, grouped)
+
+
+@one_signature
+@in_place_kernel
+def _in_sending_order(grouped: np.ndarray, swaps: int) -> bool:
+    """An insertion sort of each receiver's mail. Say whether that many swaps were enough."""
+    for row in range(1, len(grouped)):
+        while row and _belongs_before(grouped[row], grouped[row - 1]):
+            swaps -= 1
+            if swaps < 0:
+                return False
+            for word in range(grouped.shape[1]):
+                later = grouped[row - 1, word]
+                grouped[row - 1, word], grouped[row, word] = grouped[row, word], later
+            row -= 1
+    return True
+
+
+@inlined
+def _belongs_before(message: np.ndarray, other: np.ndarray) -> bool:
+    return message[DST] == other[DST] and _sending_key(message) < _sending_key(other)
 
 
 @inlined
@@ -205,9 +274,4 @@ def _place(
     """
     place = starts[bucket + 1]
     starts[bucket + 1] = place + 1
-    copy_message(words, row, grouped, place)
-
-
-@inlined
-def copy_message(source: np.ndarray, row: int, target: np.ndarray, place: Any) -> None:
-    copy_into(target[place], source[row], min(source.shape[1], target.shape[1]))
+    copy_into(grouped[place], words[row], words.shape[1])

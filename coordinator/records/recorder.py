@@ -1,22 +1,23 @@
 """Writes recordings: as a stream while a mission runs, or whole from a live one."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..contract import Measure, Simulation
-from ..engine.changes import Changes
+from ..contract import Measure
 from ..engine.mission import Mission
+from ..engine.placement import InlinePlacement
 from ..engine.revisions import revisions_of
 from ..engine.run_options import RunOptions
+from ..engine.watchers import Watcher
 from ..errors import InputError
 from ..formats.files import PathLike, claiming, naming_errors, replacing, writable
 from ..inputs.parameters import Loaded
-from ..messaging.ledger import kind_sizes
+from ..messaging.ledger import kinds_of
 from ..origins import is_built_in
 from ..version import VERSION
 from .recording import FORMAT_VERSION, SIGNATURE, Event, Header, Mark, Part, Value, open_recording
@@ -29,7 +30,7 @@ MARK_GAPS = 10, 1000  # between them, the gap is a hundredth of the steps so far
 _PART_STEPS = 1_000_000  # keeps a part's length within its four bytes
 
 
-class Recorder:
+class Recorder(Watcher):
     """Follows a mission, and writes what is new each time it is asked."""
 
     def __init__(self, mission: Mission, stream: BinaryIO) -> None:
@@ -43,8 +44,17 @@ class Recorder:
         stream.write(SIGNATURE + b"%d\n" % FORMAT_VERSION + self.header.encoded())
 
     def next_stop(self) -> int:
-        """The step before which the mission must pause for `look`."""
         return min(self._mark_due, self._scene_due) if self._scene else self._mark_due
+
+    def at_stop(self, mission: Mission) -> None:
+        self.look()
+
+    def now_and_then(self, mission: Mission) -> None:
+        self.write()
+
+    def note(self, event: Event) -> None:
+        self.add("events", [event])
+        self.write()
 
     def look(self) -> None:
         """Take the scene and the traffic, if they are due."""
@@ -107,55 +117,30 @@ class Recorder:
         self._written = stop
 
 
-class RecordedMission(Mission):
-    """A mission that streams its recording into `options.record`."""
+class RecordingFile(Watcher):
+    """Streams a mission's recording into `options.record`."""
 
-    _recorder: Recorder | None = None
-
-    def __init__(
-        self,
-        simulation: Simulation[Any],
-        options: RunOptions,
-        changes: Changes | None = None,
-        lateness: Any = None,
-    ) -> None:
-        file = recording_path(options.record or "")
-        if options.trace and Path(options.trace).resolve() == file.resolve():
+    def __init__(self, options: RunOptions) -> None:
+        self._file = recording_path(options.record or "")
+        if options.trace and Path(options.trace).resolve() == self._file.resolve():
             raise InputError("`record` and `trace` name the same file. Give each its own.")
-        with ExitStack() as self._file, ExitStack() as on_failure:
-            self._file.enter_context(claiming(file, "record"))
-            super().__init__(simulation, options, changes, lateness)
-            on_failure.callback(super().close)
+
+    @contextmanager
+    def watching(self, mission: Mission) -> Iterator[None]:
+        """If the mission fails, the recording gets no result, and so says that it was cut off."""
+        with claiming(self._file, "record"), ExitStack() as closing:
             # An earlier recording gives way only to one that can already be played.
-            with replacing(file) as partial, partial.open("wb") as stream:
-                recorder = Recorder(self, stream)
-                if self.step:
-                    _carry_over(file, recorder, self.step)
+            with replacing(self._file) as partial, partial.open("wb") as stream:
+                recorder = Recorder(mission, stream)
+                if mission.step:
+                    _carry_over(self._file, recorder, mission.step)
                 recorder.look()
-            recorder.stream = file.open("ab")
-            self._file.callback(_close, recorder.stream)
-            on_failure.pop_all()
-            self._file = self._file.pop_all()
-        self._recorder = self.follower = recorder
-        self.watchers.append(lambda _: recorder.write())
-
-    def annotate(self, event: Event) -> None:
-        """Store an event's name and predictions."""
-        if self._recorder:
-            self._recorder.add("events", [event])
-            self._recorder.write()
-
-    def close(self) -> None:
-        recorder, self._recorder = self._recorder, None
-        with self._file as closing:
-            closing.callback(super().close)
-            if recorder and not self.interrupted:
-                recorder.finish(self.result().to_dict())
-
-    def __exit__(self, *failure: object) -> None:
-        if any(failure):
-            self._recorder = None  # so the recording says that it was cut off
-        self.close()
+            recorder.stream = self._file.open("ab")
+            closing.callback(_close, recorder.stream)
+            mission.watch(recorder)
+            yield
+            if not mission.interrupted:
+                recorder.finish(mission.result().to_dict())
 
 
 def save_recording(mission: Mission, path: PathLike, events: Iterable[Event] = ()) -> Path:
@@ -182,10 +167,10 @@ def recording_path(path: PathLike) -> Path:
 
 
 def mark_of(mission: Mission) -> Mark:
-    ledger, sizes = mission.ledger(), kind_sizes(mission.simulation)
-    counts = zip(sizes, ledger.kinds[0]["messages"].tolist(), strict=True)
-    messages = {kind: count for kind, count in counts if count}
-    sent = {kind: count * sizes[kind] for kind, count in messages.items()}
+    ledger = mission.ledger()
+    accounts = zip(kinds_of(mission.simulation), ledger.kinds[0], strict=True)
+    used = {kind: account for kind, account in accounts if account["messages"]}
+    messages, sent = ({k: int(v[unit]) for k, v in used.items()} for unit in ("messages", "bytes"))
     return Mark(mission.step, int(ledger.digests[0]), messages, sent)
 
 
@@ -198,10 +183,12 @@ def _close(stream: BinaryIO) -> None:
 def _record_again(mission: Mission, stream: BinaryIO, events: Iterable[Event], result: Any) -> bool:
     """A live mission keeps no past scenes, so a twin goes through them. Say whether it matched."""
     options = RunOptions.parse({"backend": "inline"})
-    with Mission(mission.simulation, options, mission.changes, mission.lateness) as twin:
+    with Mission(
+        mission.simulation, options, InlinePlacement, mission.changes, mission.lateness
+    ) as twin:
         recorder = Recorder(twin, stream)
         recorder.look()
-        twin.follower = recorder
+        twin.watch(recorder)
         twin.advance(mission.step)
         if twin.result().digest != result.digest:
             return False

@@ -160,10 +160,12 @@ def _answer(
     for table in matching:
         for key, sums in totals.items():
             groups = table.group_by(key, use_threads=False)
-            grouped = groups.aggregate([("bytes", "count"), ("bytes", "sum")])
+            # A broadcast's later copies have no bytes, and count only for their fates.
+            counted = pc.CountOptions("all" if key == "fate" else "only_valid")
+            grouped = groups.aggregate([("bytes", "count", counted), ("bytes", "sum")])
             for group in grouped.to_pylist():
                 sums[group[key]]["messages"] += group["bytes_count"]
-                sums[group[key]]["bytes"] += group["bytes_sum"]
+                sums[group[key]]["bytes"] += group["bytes_sum"] or 0
     busiest = sorted(totals["sender"].items(), key=lambda entry: (-entry[1]["bytes"], entry[0]))
     return TraceAnswer(
         messages=sum(kind["messages"] for kind in totals["kind"].values()),

@@ -1,17 +1,19 @@
 """Many seeds of one configuration, run inline through the engine, as flat rows."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from ..contract import Simulation
 from ..engine.mission import Mission
-from ..engine.result import digest_of, traffic_of
+from ..engine.placement import InlinePlacement
+from ..engine.result import digest_of, result_values
 from ..engine.run_options import RunOptions
+from ..engine.watchers import Watcher
 from ..errors import InputError, RunError
 from ..guards.conformance import check_declarations, checked_results, checked_series
 from ..inputs.config import RunConfig
-from ..messaging.ledger import FATES, kind_sizes
+from ..messaging.ledger import FATES, kinds_of
 from ..origins import is_built_in
 
 _RECORDS = ("digest", "point", "replication", "error")  # the last three are the store's
@@ -46,7 +48,7 @@ def run_together(
     simulation: type[Simulation[Any]],
     config: RunConfig,
     seeds: Sequence[int],
-    watchers: Sequence[Callable[[Mission], None]] = (),
+    watchers: Sequence[Watcher] = (),
 ) -> list[dict[str, Any]]:
     """The rows of one batch. If several seeds fail together, run each alone.
 
@@ -70,7 +72,7 @@ def columns(simulation: type[Simulation[Any]], config: RunConfig) -> dict[str, t
     """The name and type of each column of a row: inputs, results, traffic, digest."""
     check_declarations(configured := simulation(config))
     inputs = {name: config.parameters()[name].kind for name in config.values()}
-    kinds = [_kind_column(kind, unit) for kind in kind_sizes(configured) for unit in TOTALS[:2]]
+    kinds = [_kind_column(kind, unit) for kind in kinds_of(configured) for unit in TOTALS[:2]]
     traffic = dict.fromkeys([*TOTALS, *kinds, *FATES], int)
     names = Counter([*inputs, *configured.measures, *traffic, *_RECORDS])
     if twice := [name for name, uses in names.items() if uses > 1]:
@@ -85,19 +87,18 @@ def _kind_column(kind: str, unit: str) -> str:
     return f"{unit}_{kind.lower()}"
 
 
-def _rows(
-    batch: Simulation[Any], watchers: Sequence[Callable[[Mission], None]]
-) -> list[dict[str, Any]]:
-    with Mission(batch, RunOptions(backend="inline")) as mission:
-        mission.watchers += watchers
+def _rows(batch: Simulation[Any], watchers: Sequence[Watcher]) -> list[dict[str, Any]]:
+    with Mission(
+        batch, RunOptions(backend="inline"), InlinePlacement, watchers=watchers
+    ) as mission:
         mission.advance()
         ledger, steps = mission.ledger(), mission.step
         series = checked_series(batch, mission.world, 0, steps)
         results = checked_results(batch, mission.world, 0, steps)
-    inputs, kinds, rows = batch.config.values(), kind_sizes(batch), []
+    inputs, kinds, rows = batch.config.values(), kinds_of(batch), []
     for run, seed in enumerate(batch.seeds.tolist()):
-        row = inputs | {"seed": seed} | {name: float(v[run]) for name, v in results.items()}
-        row |= traffic_columns(traffic_of(batch, ledger, run), kinds)
+        row = inputs | {"seed": seed} | result_values(results, run)
+        row |= traffic_columns(mission.traffic(ledger, run), kinds)
         rows.append(row | {"digest": digest_of(batch, ledger, series, run)})
     return rows
 

@@ -1,7 +1,7 @@
 """How a sweep is run. A run that succeeds gives the same row under any of these."""
 
-from ..cluster.ray_session import Where
 from ..inputs.parameters import parameter
+from ..inputs.where import Where
 
 STEP_SECONDS = 60  # without `run_seconds`, a run may go on as long as no step takes longer
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pydantic
 
-from ...coordinator.cluster.ray_session import Where
 from ...coordinator.cluster.tasks import open_tasks
 from ...coordinator.errors import InputError
 from ...coordinator.formats.files import PathLike
 from ...coordinator.formats.tables import Table, read_table
 from ...coordinator.inputs.parameters import Options, parameter
+from ...coordinator.inputs.where import Where
 from ...coordinator.version import VERSION
 from ..archive import model_path
 from ..columns import encode, feature_count, scaled_results

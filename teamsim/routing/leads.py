@@ -28,6 +28,8 @@ LEAD = np.dtype([("associate", "<i4"), ("level", "<i4")])  # level 0: no lead
 class Leads(Stateful[TeamConfig]):
     """What a block of agents has learned. Under a policy that does not learn, it stays empty."""
 
+    stored = {"table": "table", "round_began": "round_began"}
+
     def __init__(self, config: TeamConfig, agents: range, learns: bool) -> None:
         self.config, self._first = config, agents.start
         shape = (len(agents), config.capability_types, DISTANCES * learns, LEADS_KEPT)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import config
 from numba.core.errors import NumbaError
 
 from ...coordinator.compiling import jit
@@ -26,7 +27,7 @@ def own_router(policy: Any) -> tuple[Callable[..., Any], bool]:
     function = getattr(policy, "py_func", policy)
     if not hasattr(function, "__code__"):
         raise InputError(f"The `routing` policy in {source_of(policy)} must be a plain function.")
-    debugging = numba.config.DISABLE_JIT  # pyright: ignore[reportAttributeAccessIssue]
+    debugging = config.DISABLE_JIT  # pyright: ignore[reportAttributeAccessIssue]
     checked = _checked(_interpreted(function) if debugging else jit(function, boundscheck=True))
     compiled = jit(
         lambda *inputs: route_tokens(checked, inputs[0], inputs[1], inputs[2], inputs[3]),

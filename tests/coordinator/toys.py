@@ -5,11 +5,20 @@ import signal
 
 import numpy as np
 
-from examples.gossip import SHARES, Gossip, GossipHost
+from examples.gossip import SHARES, Gossip, GossipHost, GossipWorld
+from teamwire.coordinator import NEVER
+
+
+class Silent(GossipWorld):
+    def next_event(self, step):
+        return NEVER
 
 
 def with_host(host_class):
     class Toy(Gossip):
+        def world(self):
+            return Silent(self.config)
+
         def host(self, agents):
             return host_class(self.config, agents)
 

@@ -12,7 +12,8 @@ from examples.gossip import Gossip
 from teamwire import agents, teamsim
 from teamwire.console.main import run as command
 from teamwire.coordinator import InputError, open_recording, save_recording
-from teamwire.coordinator.cluster.ray_session import Where, connect
+from teamwire.coordinator.cluster.ray_session import connect
+from teamwire.coordinator.inputs.where import Where
 from teamwire.coordinator.records.recording import SIGNATURE, Part
 from teamwire.workbench import replay, run
 from tests.coordinator.toys import acting_at, once

@@ -121,7 +121,7 @@ def configure(
     elif simulation is not None:
         raise InputError("`simulation` serves only `verify`. Give that a number of runs.")
     elif where:
-        from ...coordinator.cluster.ray_session import Where
+        from ...coordinator.inputs.where import Where
 
         Where.parse(where)  # a misspelt option lands there
     proposal = propose(

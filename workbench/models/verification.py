@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...coordinator.cluster.ray_session import Where
 from ...coordinator.cluster.tasks import open_tasks
 from ...coordinator.errors import InputError
 from ...coordinator.formats.tables import column_key
+from ...coordinator.inputs.where import Where
 from ...coordinator.studies.batch import columns, run_batch
 from ...learning.configuring.proposal import Proposal
 from ...learning.model import Model

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...coordinator.cluster.ray_session import Where
 from ...coordinator.errors import InputError
 from ...coordinator.formats.files import PathLike
 from ...coordinator.formats.toml_files import spelled
+from ...coordinator.inputs.where import Where
 
 
 def reproduce(

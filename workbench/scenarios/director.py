@@ -12,7 +12,6 @@ from ...coordinator.engine.result import Result
 from ...coordinator.engine.run_options import parse_options
 from ...coordinator.errors import InputError
 from ...coordinator.formats.toml_files import keyed
-from ...coordinator.records.recorder import RecordedMission
 from ...coordinator.records.recording import Event
 from ...learning.configuring.goals import Texts
 from ...learning.model import Model
@@ -88,7 +87,7 @@ class Director:
             turn = self._script.turn(mission.step, mission.config)
             if turn.changes:
                 mission.change(**turn.changes)
-            if (event := self._note(turn, mission.config)) and isinstance(mission, RecordedMission):
+            if event := self._note(turn, mission.config):
                 mission.annotate(event)
 
     def _note(self, turn: Turn, config: Any) -> Event | None:

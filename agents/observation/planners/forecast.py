@@ -64,6 +64,8 @@ class Doubt(NamedTuple):
 
 
 class Forecast(Planner):
+    stored = {"memory": "memory"}
+
     def __init__(self, config: ObservationConfig, minds: int) -> None:
         super().__init__(config, minds)
         self.memory = Memory(

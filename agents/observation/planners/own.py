@@ -39,6 +39,8 @@ class View:
 
 
 class OwnPlanner(Planner):
+    stored = {"minds": "minds"}
+
     def __init__(self, config: ObservationConfig, minds: int) -> None:
         super().__init__(config, minds)
         self._code = config.planner.content.load()

@@ -14,6 +14,7 @@ from ....coordinator.errors import InputError, suggest
 from ....coordinator.formats.files import PathLike
 from ....coordinator.formats.toml_files import keyed
 from ....coordinator.inputs.parameters import Loaded, Parameter
+from ....coordinator.running import open_mission
 from ....teamsim.simulation import TeamSim
 from ....workbench.models.questions import load_model
 from ....workbench.scenarios.reading import Scenario, load_scenario
@@ -74,7 +75,7 @@ class Launcher:
         usual = min(made.wanted_actors(cores), max(fewest, min(most, cores // 2)))
         actors = self.options.actors or (usual if self.options.backend == "ray" else 1)
         options = self.options.values() | {"actors": min(actors, len(made.groups()))}
-        return Mission(made, RunOptions.parse(options))
+        return open_mission(made, RunOptions.parse(options))
 
     def scenario_at(self, name: str) -> Scenario:
         """A shipped scenario, or one that is in the folder with all that it names."""

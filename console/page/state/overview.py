@@ -60,7 +60,7 @@ class MissionReader:
             self._series[name] = with_room(self._series[name], step)
             self._series[name][self._step : step] = values
         self._step = step
-        if at_rest or mission.simulation.relayed or time.monotonic() >= self._traffic_due:
+        if at_rest or mission.simulation.has_positions or time.monotonic() >= self._traffic_due:
             self._read_traffic()
         return Overview(
             simulation=mission.simulation.name,
@@ -76,7 +76,7 @@ class MissionReader:
             traffic=self._traffic,
             scene=scene_of(mission),
             digest=mission.result().digest if at_rest and step else "",
-            actors=len(mission.placement.layout.bounds) - 1,
+            actors=len(mission.placement.plan.bounds) - 1,
         )
 
     def _read_traffic(self) -> None:

@@ -14,7 +14,8 @@ from teamwire.agents.observation.planners import BUILT_IN
 from teamwire.coordinator import InputError
 from teamwire.coordinator.engine.placement import InlinePlacement
 from teamwire.coordinator.engine.rounds import Engine
-from teamwire.coordinator.engine.station import Layout
+from teamwire.coordinator.engine.run_options import RunOptions
+from teamwire.coordinator.engine.station import StationPlan
 from teamwire.coordinator.formats import frames
 from teamwire.coordinator.studies.batch import run_batch
 from tests.agents.observation.planners.test_own_planner import Wanderer
@@ -57,7 +58,7 @@ def restored_course(config, bounds, pause):
     """The final state of a run that is saved at `pause`, and goes on in new objects."""
     saved = None
     for until in (pause, config.steps):
-        placement = InlinePlacement(Layout(Observation(config), bounds, False))
+        placement = InlinePlacement(StationPlan(Observation(config), bounds, False), RunOptions())
         engine = Engine(placement)
         placement.open(saved and saved[0], {})
         if saved:

@@ -12,9 +12,9 @@ from benchmarks.recovery import trial
 from examples.gossip import Gossip, GossipHost
 from teamwire.agents import Observation
 from teamwire.coordinator import RunError, run, start
-from teamwire.coordinator.cluster import ray_placement
-from teamwire.coordinator.cluster import shared_buffers as shelves
-from teamwire.coordinator.messaging import outbox as post
+from teamwire.coordinator.cluster import ray_placement, shared_buffers
+from teamwire.coordinator.engine.watchers import Periodic
+from teamwire.coordinator.messaging import outbox
 from teamwire.teamsim import TeamSim
 from tests.coordinator import toys
 
@@ -71,24 +71,24 @@ def test_the_wire_ledger_is_what_distinct_processes_received(simulation, inputs)
         assert sum(link["bytes"] for link in to_it) == actor["bytes"]
 
 
-def shelves_of(pid):
+def buffers_of(pid):
     return [file for file in Path(f"/proc/{pid}/fd").iterdir() if "shelf" in str(file.resolve())]
 
 
 @pytest.mark.parametrize("links", [{}, {"latency": 1, "jitter": 2}])
-def test_a_large_team_on_shelves_is_the_same_also_after_a_kill(links):
+def test_a_large_team_in_shared_buffers_is_the_same_also_after_a_kill(links):
     with start(TeamSim, actors=3, steps=40, **LARGE_TEAM, **links) as mission:
         mission.rebuild()
         mission.advance(10)
         pids = mission.placement.wire.pids
-        assert all(map(shelves_of, pids.values()))
+        assert all(map(buffers_of, pids.values()))
         os.kill(pids[1], signal.SIGKILL)
         mission.advance()
         result = mission.result()
     inline = run(TeamSim, backend="inline", steps=40, **LARGE_TEAM, **links)
     assert (result.digest, result.traffic) == (inline.digest, inline.traffic)
-    assert result.wire.restarts == 1 and result.wire.bytes > 400 * shelves.LARGE_BYTES
-    assert not any(map(shelves_of, pids.values()))
+    assert result.wire.restarts == 1 and result.wire.bytes > 400 * shared_buffers.LARGE_BYTES
+    assert not any(map(buffers_of, pids.values()))
 
 
 def test_an_actor_whose_step_never_ends_is_not_used_again():
@@ -151,7 +151,7 @@ def test_a_watcher_that_meets_a_dead_actor_changes_nothing():
             mission.ledger()
 
     with start(TeamSim, actors=2, steps=1500) as mission:
-        mission.watchers.append(kill_and_look)
+        mission.watch(Periodic(kill_and_look))
         mission.advance()
         result = mission.result()
     assert (result.steps, result.wire.restarts) == (1500, 1)
@@ -176,7 +176,7 @@ def test_an_exception_ends_the_run_with_its_cause_and_spoils_nothing():
 
 def test_a_flood_is_stopped_without_a_restart():
     with start(toys.with_host(toys.Flooding), actors=1, members=3) as mission:
-        with pytest.raises(RunError, match=f"more than {post.MAX_IN_FLIGHT:,} messages"):
+        with pytest.raises(RunError, match=f"more than {outbox.MAX_IN_FLIGHT:,} messages"):
             mission.advance()
         assert mission.placement.wire.restarts == 0
 

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from teamwire.coordinator.cluster import ray_cluster
 from teamwire.coordinator.cluster.ray_cluster import Node
-from teamwire.coordinator.cluster.ray_session import Where, connect
+from teamwire.coordinator.cluster.ray_session import connect
 from teamwire.coordinator.cluster.tasks import open_tasks
 from teamwire.coordinator.errors import InputError, RunError
+from teamwire.coordinator.inputs.where import Where
 
 SETTINGS_FRAME = b"\0\0\0\4\0\0\0\0\0"
 

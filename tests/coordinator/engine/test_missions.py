@@ -47,7 +47,7 @@ def test_a_row_read_by_pandas_runs_again_and_its_folder_takes_no_other_file(tmp_
     sweep({"simulation": "observe", "runs": 2, "fixed": {"steps": 30}}, tmp_path, backend="inline")
     row = pd.read_parquet(tmp_path).iloc[1]
     assert (
-        observe(backend="inline", **row[list(ObservationConfig.parameters())]).digest == row.digest
+        observe(backend="inline", **row.filter(ObservationConfig.parameters())).digest == row.digest
     )
     with pytest.raises(InputError, match="inside"):
         simulate(trace=tmp_path / "t.parquet", **SMALL)

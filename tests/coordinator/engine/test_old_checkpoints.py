@@ -30,6 +30,10 @@ def test_a_checkpoint_of_format_1_resumes_or_says_why_not(name, tmp_path, monkey
     options = mission["inputs"] | {"backend": "inline", "steps": 60, "changes": changes}
     resumed, whole = run(simulation, checkpoint=tmp_path, **options), run(simulation, **options)
     assert RUN_AGAIN.get(name, "Resumed from step 31") in resumed.notes[0]
-    assert (resumed.digest, resumed.traffic) == (whole.digest, whole.traffic)
+    assert sum(resumed.traffic.causes.values()) == sum(whole.traffic.causes.values())
+    unknown = ["causes"] * ("unrecorded" in resumed.traffic.causes)
+    unknown += ["receptions"] * any("`receptions`" in note for note in resumed.notes)
+    known = {entry: resumed.traffic[entry] for entry in resumed.traffic.keys() - unknown}
+    assert (resumed.digest, whole.traffic | known) == (whole.digest, whole.traffic)
     if name not in {*RUN_AGAIN, *REVISED_LATER}:
         assert [whole.digest, whole.traffic.bytes] == mission["ended"]

@@ -3,15 +3,16 @@ import time
 import pytest
 
 from teamwire.agents import Observation
-from teamwire.coordinator import Mission, run
+from teamwire.coordinator import run
 from teamwire.coordinator.engine.run_options import parse_options
+from teamwire.coordinator.running import open_mission
 from teamwire.teamsim import TeamSim
 from tests.coordinator.toys import acting_at
 
 
 def replayed(simulation, lateness, **options):
     parsed = parse_options(simulation, options | {"backend": "inline"})
-    with Mission(*parsed, lateness=lateness) as mission:
+    with open_mission(*parsed, lateness=lateness) as mission:
         for steps in (11, 1000):
             mission.advance(steps)
             mission.rebuild()
@@ -23,7 +24,7 @@ def test_a_slow_decision_misses_its_deadline_and_the_run_repeats_from_its_arriva
     parsed = parse_options(
         slow, {"backend": "inline", "steps": 40, "step_seconds": 0.01, "actors": 2}
     )
-    with Mission(*parsed) as mission:
+    with open_mission(*parsed) as mission:
         mission.advance()
         result = mission.result()
     assert mission.lateness[10][0][2] >= 10

@@ -91,7 +91,7 @@ def test_resends_deliver_each_message_once(traced):
     with start(Gossip, backend="inline", loss=40, retries=60, changes={20: {"rate": 0}}) as mission:
         mission.advance()
         traffic = mission.result().traffic
-        assert mission.placement.stations[0]._host.weight.sum() == pytest.approx(100)
+        assert mission.placement.stations[0].host.weight.sum() == pytest.approx(100)
     assert traffic.by_kind.ACK.bytes == 8 * traffic.by_kind.ACK.messages > 0
     assert traffic.fates.lost > 0
 

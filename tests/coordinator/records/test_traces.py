@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from teamwire.coordinator import InputError, RunError, run, trace
-from teamwire.coordinator.messaging import outbox as post
+from teamwire.coordinator.messaging import outbox
 from teamwire.coordinator.records import trace_queries
 from teamwire.teamsim import simulate
 from tests.coordinator.damage import assert_same_or_refused
@@ -87,7 +87,7 @@ def test_memory_does_not_grow_with_the_trace(file, tmp_path):
 
 
 def test_a_flood_is_stopped_and_its_trace_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(post, "MAX_IN_FLIGHT", 5000)
+    monkeypatch.setattr(outbox, "MAX_IN_FLIGHT", 5000)
     with pytest.raises(RunError, match=r"step 5, .* 5,000 messages .* share, .* agents 2 \(4,"):
         run(with_host(Flooding), backend="inline", members=3, trace=tmp_path / "t.parquet")
     assert pd.read_parquet(tmp_path / "t.parquet").step.max() == 4

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from teamwire.coordinator import RunError, open_results
-from teamwire.coordinator.cluster.ray_session import Where
 from teamwire.coordinator.cluster.tasks import RETRIES, InlineTasks, WorkerDied, open_tasks
+from teamwire.coordinator.inputs.where import Where
 from teamwire.coordinator.studies import sweep_tasks
 from teamwire.coordinator.studies.design import Design
 from teamwire.coordinator.studies.guarded_runs import RunStopped

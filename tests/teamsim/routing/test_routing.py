@@ -48,7 +48,7 @@ def test_the_billing_of_adverts_is_a_revision_only_for_policies_that_learn():
 
 def test_agents_learn_nothing_without_messages():
     with start(backend="inline", routing="informed", loss=100) as mission:
-        assert not mission.placement._stations[0]._host.leads.table["level"].any()
+        assert not mission.placement.stations[0].host.leads.table["level"].any()
 
 
 @pytest.mark.parametrize("network", ["random", "small_world", "scale_free"])

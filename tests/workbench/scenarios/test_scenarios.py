@@ -8,9 +8,10 @@ from examples.gossip import Gossip
 from teamwire import teamsim
 from teamwire.console.main import run as command
 from teamwire.coordinator import InputError, open_recording
-from teamwire.coordinator.cluster.ray_session import Where, connect
+from teamwire.coordinator.cluster.ray_session import connect
 from teamwire.coordinator.cluster.tasks import InlineTasks
 from teamwire.coordinator.engine import checkpoints
+from teamwire.coordinator.inputs.where import Where
 from teamwire.workbench import (
     configure,
     load_scenario,

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ....coordinator.cluster.ray_session import Where
 from ....coordinator.errors import RunError
+from ....coordinator.inputs.where import Where
 from ....coordinator.studies import statistics
 from ....coordinator.studies.grouping import Observations, Runs
 from ....coordinator.studies.results_folder import open_results

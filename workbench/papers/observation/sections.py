@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from ....coordinator.cluster.ray_session import Where
 from ....coordinator.formats.files import writable
+from ....coordinator.inputs.where import Where
 from ...figures.style import save_figure
 from ..report import Cell, Report
 from .claims import RULE, Claim, claims

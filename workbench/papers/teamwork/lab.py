@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ....coordinator.cluster.ray_session import Where
 from ....coordinator.cluster.tasks import InlineTasks, open_tasks
+from ....coordinator.inputs.where import Where
 from ....learning.fitting.training import fit
 from ....learning.model import Model
 from ...models.team_runs import PAPER_OUTPUTS, Columns, Setting, simulate_settings, team_hints

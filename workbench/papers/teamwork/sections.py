@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ....coordinator.cluster.ray_session import Where
 from ....coordinator.formats.files import writable
+from ....coordinator.inputs.where import Where
 from ..report import Report
 from . import figures, methods, missions
 from .lab import FULL, QUICK, Lab, Summary

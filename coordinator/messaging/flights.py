@@ -1,0 +1,170 @@
+"""What happens to a packet that has left its queue: loss, cuts, delay and acknowledgement."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..channels import EVERYONE
+from ..compiling import Records, in_place_kernel, inlined, natural, one_signature
+from ..randomness import absorb, below, stream, succeeds
+from .medium import (
+    ACK,
+    ARRIVED,
+    COPY,
+    LOSS,
+    NO_LISTENER,
+    OUT_OF_RANGE,
+    OUTAGE,
+    PARTITION,
+    RESEND,
+)
+from .queues import Queues, await_resend, forget_the_gone
+
+LOSS_DRAW, JITTER_DRAW, ACK_DRAW = range(2**32, 2**32 + 3)  # purposes that no simulation uses
+FLIGHT = np.dtype([(name, "<i4") for name in ("ticket", "receiver", "arrives")])
+
+
+class Conditions(NamedTuple):
+    """The state of the links in one step."""
+
+    latency: int
+    jitter: int
+    loss: int
+    retries: int
+    down: np.ndarray  # by address
+    side: np.ndarray  # by address: which side of the partition
+    seeds: np.ndarray
+    reach: float
+    positions: np.ndarray  # (runs, addresses, 2), if the reach is limited
+    # Whom broadcasts reach, as `Simulation.neighbours` says; if `starts` is empty, all agents.
+    starts: np.ndarray
+    neighbours: np.ndarray
+
+
+class Airborne(NamedTuple):
+    """The copies in flight, and the step's outcomes."""
+
+    step: int
+    flights: Records
+    outcomes: Records
+    counts: np.ndarray  # of both
+
+
+@one_signature
+@in_place_kernel
+def fly(queues: Queues, leaving: Records, links: Conditions, air: Airborne) -> None:
+    """Launch what has left the queues, and land what is due."""
+    for row in range(len(leaving)):
+        left = leaving[row]
+        packet = queues.packets[natural(left.ticket)]
+        if left.event != COPY:
+            _report(packet, packet.dst, left.event, ARRIVED, left.event == RESEND, air)
+        elif packet.dst == EVERYONE:
+            _broadcast(packet, left.cause, links, air)
+        elif left.cause != ARRIVED or packet.dst == packet.src:
+            _report(packet, packet.dst, COPY, left.cause, False, air)
+        else:
+            packet.times_out = air.step + 2 * (links.latency + links.jitter) + 1
+            cause = _launch(packet, packet.dst, links, air)
+            if cause:
+                _report(packet, packet.dst, COPY, cause, _retry(queues, packet, links), air)
+    kept = 0
+    for row in range(air.counts[0]):
+        if air.flights[row].arrives > air.step:
+            air.flights[kept] = air.flights[row]
+            kept += 1
+        else:
+            _land(queues, air.flights[row], links, air)
+    air.counts[0] = kept
+    forget_the_gone(queues)
+
+
+@inlined
+def _broadcast(packet: Any, unsent: int, links: Conditions, air: Airborne) -> None:
+    """Each copy takes its own chances. None is acknowledged or resent."""
+    src, listed, copies = packet.src, len(links.starts) > 0, 0
+    first, stop = (links.starts[src], links.starts[src + 1]) if listed else (0, len(links.down) - 1)
+    for place in range(first, stop):
+        receiver = links.neighbours[place] if listed else place
+        if receiver != src:
+            copies += 1
+            cause = unsent or _launch(packet, receiver, links, air)
+            if cause:
+                _report(packet, receiver, COPY, cause, True, air)
+    if not copies:
+        _report(packet, EVERYONE, COPY, unsent or NO_LISTENER, False, air)
+    elif not packet.flying:
+        air.outcomes[air.counts[1] - 1].more, packet.is_gone = False, True
+
+
+@inlined
+def _launch(packet: Any, receiver: int, links: Conditions, air: Airborne) -> int:
+    """Put a copy in flight, or return why it is lost."""
+    cause = _cut(packet.src, receiver, links)
+    if cause:
+        return cause
+    if len(links.positions) and _is_out_of_range(packet, receiver, links):
+        return OUT_OF_RANGE
+    if links.loss and succeeds(_draw(packet, receiver, links, LOSS_DRAW), links.loss):
+        return LOSS
+    flight = air.flights[natural(air.counts[0])]
+    flight.ticket, flight.receiver = packet.ticket, receiver
+    flight.arrives = air.step + links.latency
+    if links.jitter:
+        flight.arrives += below(_draw(packet, receiver, links, JITTER_DRAW), links.jitter + 1)
+    packet.flying += 1
+    air.counts[0] += 1
+    return ARRIVED
+
+
+@inlined
+def _land(queues: Queues, flight: Any, links: Conditions, air: Airborne) -> None:
+    packet, receiver = queues.packets[natural(flight.ticket)], flight.receiver
+    cause = _cut(packet.src, receiver, links)  # since it left
+    packet.flying -= 1
+    if packet.dst == EVERYONE:
+        _report(packet, receiver, COPY, cause, packet.flying > 0, air)
+    elif cause:
+        _report(packet, receiver, COPY, cause, _retry(queues, packet, links), air)
+    else:
+        _report(packet, receiver, COPY, ARRIVED, False, air)
+        if links.retries:
+            lost = succeeds(_draw(packet, receiver, links, ACK_DRAW), links.loss)
+            again = lost and _retry(queues, packet, links)
+            _report(packet, receiver, ACK, LOSS if lost else ARRIVED, again, air)
+
+
+@inlined
+def _retry(queues: Queues, packet: Any, links: Conditions) -> bool:
+    again = packet.attempt < links.retries
+    if again:
+        await_resend(queues, packet)
+    return again
+
+
+@inlined
+def _cut(src: int, dst: int, links: Conditions) -> int:
+    if links.down[natural(src)] or links.down[natural(dst)]:
+        return OUTAGE
+    return PARTITION if links.side[natural(src)] != links.side[natural(dst)] else ARRIVED
+
+
+@inlined
+def _is_out_of_range(packet: Any, receiver: int, links: Conditions) -> bool:
+    here, there = links.positions[packet.run, packet.src], links.positions[packet.run, receiver]
+    across, along = here[0] - there[0], here[1] - there[1]
+    return across * across + along * along > links.reach * links.reach
+
+
+@inlined
+def _draw(packet: Any, receiver: int, links: Conditions, purpose: int) -> Any:
+    draws = absorb(stream(links.seeds[packet.run], packet.sent, packet.src, purpose), packet.seq)
+    return absorb(draws, receiver if packet.dst == EVERYONE else packet.attempt)
+
+
+@inlined
+def _report(packet: Any, receiver: int, event: int, cause: int, more: bool, air: Airborne) -> None:
+    outcome = air.outcomes[natural(air.counts[1])]
+    outcome.ticket, outcome.receiver, outcome.event = packet.ticket, receiver, event
+    outcome.cause, outcome.more, packet.is_gone = cause, more, not more
+    air.counts[1] += 1

@@ -1,0 +1,19 @@
+"""Which medium a mission's inputs ask for."""
+
+from typing import Any
+
+from ..contract import Simulation
+from .links import Links
+from .medium import Medium
+
+
+def medium_of(simulation: Simulation[Any]) -> type[Medium]:
+    return Links
+
+
+def is_decided_by_caller(simulation: Simulation[Any]) -> bool:
+    """Whether all mail passes the caller, who knows every sender and where it is.
+
+    If not, each station decides its own agents' links, and writes straight to the others.
+    """
+    return simulation.has_positions or medium_of(simulation).shared
