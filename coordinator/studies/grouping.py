@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..formats.files import MANIFEST
 from ..formats.toml_files import keyed, spelled
 from . import statistics
-from .aggregation import aggregated, arrow_table
+from .aggregation import aggregated, arrow_table, as_numbers, rows_where
 from .results_folder import FAILED, ORDER, Column, Results, Value
 
 Key = tuple[Value, ...]
@@ -73,8 +73,7 @@ class Runs:
         }
         for name, value in self.only.items():
             wanted = np.array([v == value for v in self._table[name].to_pylist()], np.bool_)
-            rows = arrow_table({"row": np.arange(len(wanted))}, wanted)["row"]
-            self._table = self._table.take(rows)
+            self._table = rows_where(self._table, wanted)
             self.notes.append(f"Only runs with {name} = {shown(value)}.")
         if not len(self._table):
             raise InputError("No finished run has all the inputs in `set`. Leave one out.")
@@ -112,7 +111,7 @@ class Runs:
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN for a missing value."""
         if name not in self._numbers:
-            self._numbers[name] = values = np.array(self._table[name].to_pylist(), np.float64)
+            self._numbers[name] = values = as_numbers(self._table[name]).astype(np.float64)
             if self.columns[name].may_not_finish:
                 values[np.isnan(values)] = np.inf
         return self._numbers[name]
@@ -150,7 +149,9 @@ class Runs:
     def codes(self, name: str) -> np.ndarray:
         """Each run's position in `levels`."""
         positions = {level: position for position, level in enumerate(self.levels(name))}
-        return np.array([positions[value] for value in self._table[name].to_pylist()], np.int64)
+        coded = self._table[name].combine_chunks().dictionary_encode(null_encoding="encode")
+        distinct = np.array([positions[value] for value in coded.dictionary.to_pylist()], np.int64)
+        return distinct[np.from_dlpack(coded.indices)]
 
     def groups(self, keys: Sequence[str], column: str) -> dict[Key, Observations]:
         """A column's observations at each combination of the inputs `keys`, pooling the others.
@@ -187,20 +188,24 @@ class Runs:
         unit = point // grid_points if self.results.ranges else self.numbers("replication")
         codes = {str(at): self.codes(name) for at, name in enumerate(keys)}
         runs = {"unit": unit.astype(np.int64), "point": point, "value": values, "mark": self._marks}
-        table = arrow_table(codes | runs, ~np.isnan(values))
+        table = rows_where(arrow_table(codes | runs), ~np.isnan(values))
         means = {"value": ("value", "mean"), "mark": ("mark", "mean")}
         table = aggregated(table, [*codes, "unit", "point"], means)
         table = aggregated(table, [*codes, "unit"], means | {"points": ("point", "count")})
-        found = {name: np.array(table[name].to_pylist()) for name in table.column_names}
         pooled = math.prod(len(self.results.grid[n]) for n in self.gridded if n not in keys)
-        table = arrow_table(found | {"all": 0 * found["unit"]}, found["points"] == pooled)
-        lists = {"units": ("unit", "list"), "values": ("value", "list")}
-        table = aggregated(table, ["all", *codes], lists | {"digests": ("mark", "count_distinct")})
-        levels, summary, groups = list(map(self.levels, keys)), self._summary(column), {}
+        whole = as_numbers(table["points"]) == pooled
+        if not whole.any():
+            return {}
+        units, values = (as_numbers(table[name])[whole] for name in ("unit", "value"))
+        counts = {"size": ("unit", "count"), "digests": ("mark", "count_distinct")}
+        table = aggregated(rows_where(table, whole), list(codes), counts)
+        levels, summary = list(map(self.levels, keys)), self._summary(column)
+        groups, start = {}, 0
         for row in table.to_pylist():
             key = tuple(of[row[code]] for of, code in zip(levels, codes, strict=True))
-            units, identical = np.array(row["units"]), row["digests"] == 1 < len(row["units"])
-            groups[key] = Observations(units, np.array(row["values"]), identical, summary)
+            span, identical = slice(start, start + row["size"]), row["digests"] == 1 < row["size"]
+            groups[key] = Observations(units[span], values[span], identical, summary)
+            start = span.stop
         return groups
 
     def _summary(self, column: str) -> Summary:

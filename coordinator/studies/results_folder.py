@@ -12,6 +12,7 @@ import pydantic
 from ..errors import InputError
 from ..formats.files import MANIFEST, PathLike
 from ..formats.parquet_files import open_parquet
+from .aggregation import as_numbers
 from .design import MAX_RUNS
 
 FORMAT = 1
@@ -149,8 +150,8 @@ class Results:
     def _run_numbers(self, part: Path, chunk: pa.Table) -> np.ndarray:
         shape = self.manifest.points, self.manifest.study.runs
         try:
-            places = [np.array(chunk[name].to_pylist(), np.int64) for name in ORDER]
-            return np.ravel_multi_index(places, shape)
+            places = [as_numbers(chunk[name]) for name in ORDER]
+            return np.ravel_multi_index(places, shape) if len(chunk) else np.zeros(0, np.int64)
         except (TypeError, ValueError):  # a run without a place, or with one outside the study
             raise InputError(_misfit(part)) from None
 

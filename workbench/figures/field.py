@@ -26,7 +26,14 @@ class Field:
         outlines = scene.obstacles[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
         walls = Path.make_compound_path_from_polys(outlines)
         axis.add_artist(PathPatch(walls, color="#777777", lw=0, snap=False, zorder=2))
-        discs = {"color": self.colours, "alpha": 0.15, "linewidth": 0}
+        # Where ranges lie many deep, as on a small field, they would hide all else.
+        area = config.width * config.height
+        depth = len(scene.observers) * min(1, np.pi * config.sensor_range**2 / area)
+        discs = {
+            "color": self.colours,
+            "alpha": max(0.01, 0.15 / max(1, depth / 1.5)),
+            "linewidth": 0,
+        }
         self._ranges = EllipseCollection(
             1, 1, 0, units="xy", offset_transform=axis.transData, **discs
         )
