@@ -91,6 +91,8 @@ def _show_result(result: Result, json: bool) -> None:
         [(name, value, measures[name].unit) for name, value in result.results.items()],
     )
     print_table("Traffic: what agents said", ["", "Messages", "Bytes"], _traffic_rows(result))
+    if "radio" in result.traffic:
+        print_table(f"Radio: {result.config.radio}", ["", "", ""], _radio_rows(result))
     if result.simulation.names():
         print_senders(result.traffic.top_senders)
     print_table("Wire: what crossed a process boundary", ["", ""], _wire_rows(result))
@@ -152,6 +154,21 @@ def _traffic_rows(result: Result) -> list[tuple[Any, ...]]:
     if traffic.fates.delivered != traffic.messages:
         rows += [(f"  {fate.replace('_', ' ')}", n, None) for fate, n in traffic.fates.items()]
     return [*rows, ("Busiest sender, in one step", None, traffic.peak_sender_bytes)]
+
+
+def _radio_rows(result: Result) -> list[tuple[str, Any, str]]:
+    traffic, radio = result.traffic, result.traffic.radio
+    rows = [
+        ("Length of the mission", sum(radio.seconds.values()), "s"),
+        ("Airtime", radio.airtime_s, "s"),
+        ("Channel busy", 100 * radio.busy_share, "%"),
+        ("Energy", radio.joules, "J"),
+        ("  of the hungriest radio", radio.most_joules, "J"),
+        *((f"Delay, {name}", ms, "ms") for name, ms in radio.delay_ms.items() if ms is not None),
+        ("Received", traffic.receptions, "copies"),
+    ]
+    causes = traffic.causes.items()
+    return rows + [(f"Missed: {cause.replace('_', ' ')}", n, "copies") for cause, n in causes]
 
 
 def _wire_rows(result: Result) -> list[tuple[str, Any]]:

@@ -6,6 +6,7 @@ from .contract import NEVER as NEVER
 from .contract import Host as Host
 from .contract import Measure as Measure
 from .contract import Simulation as Simulation
+from .contract import Walls as Walls
 from .contract import World as World
 from .engine.mission import Mission as Mission
 from .engine.result import OutputError as OutputError
@@ -14,6 +15,9 @@ from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .inputs.config import RunConfig as RunConfig
 from .inputs.parameters import parameter as parameter
+from .messaging.medium import OFFER as OFFER
+from .messaging.medium import OUTCOME as OUTCOME
+from .messaging.medium import Medium as Medium
 from .randomness import draw as draw
 from .records.recorder import save_recording as save_recording
 from .records.recording import Event as Event

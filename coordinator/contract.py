@@ -37,6 +37,14 @@ class Measure(NamedTuple):
     )
 
 
+class Walls(NamedTuple):
+    """A grid of obstacles, whose lower left corner is at 0,0."""
+
+    blocked: np.ndarray  # (rows, columns), the bottom row first
+    cell_width: float
+    cell_height: float
+
+
 class Parts(list[Any]):
     """Objects that set-up makes again, such as each subset's planner. Restored in place."""
 
@@ -186,6 +194,10 @@ class Simulation(Generic[ConfigT], ABC):
         """With `has_positions`: the greatest distance that a link spans."""
         return None
 
+    def walls(self) -> Walls | None:
+        """What weakens a radio's signal on its way."""
+        return None
+
     def names(self) -> Sequence[str] | None:
         """What the user's own files call each agent, if that is not its number."""
         return None
@@ -211,3 +223,5 @@ class Simulation(Generic[ConfigT], ABC):
                     f"{self.agents - 1}, and {self.agents} is the world.",
                     about=[name],
                 )
+        config.check_places(self.agents, self.has_positions)
+        config.link_notes(self.agents, self.names())

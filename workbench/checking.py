@@ -13,7 +13,6 @@ from ..coordinator.guards.conformance import check_declarations
 from ..coordinator.guards.shared_state import NotRepeatable
 from ..coordinator.inputs import plugins
 from ..coordinator.inputs.where import Where
-from ..coordinator.messaging.ledger import kinds_of
 from ..coordinator.studies.batch import run_batch, traffic_columns
 from .simulations import find_simulation
 
@@ -165,7 +164,7 @@ class _Trial:
         for seed, row in zip(seeds, run_batch(self._simulation, self._config, seeds), strict=True):
             run = self._run(seed=seed)
             single = run.config | run.results | {"digest": run.digest}
-            single |= traffic_columns(run.traffic, kinds_of(run.simulation))
+            single |= traffic_columns(run.traffic, run.simulation)
             if differing := [name for name, value in single.items() if row.get(name) != value]:
                 return (
                     f"With seed {seed}, a sweep's row differs from the single run in "

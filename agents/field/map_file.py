@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...coordinator.contract import Walls
 from ...coordinator.errors import InputError
 from ...coordinator.formats.text_files import read_text
 from ...coordinator.inputs.parameters import Loaded
@@ -158,3 +159,11 @@ def _check_size(path: str, rows: int, columns: int) -> None:
         raise InputError(
             f"The `map` {path} may have {MOST_CELLS_A_SIDE:,} cells a side. Draw it more coarsely."
         )
+
+
+def walls_of(config: Any) -> Walls | None:
+    """The `map` of these inputs, stretched over their field, as a radio's signal meets it."""
+    if not config.map:
+        return None
+    rows, columns = config.map.content.shape
+    return Walls(config.map.content, config.width / columns, config.height / rows)

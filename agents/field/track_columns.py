@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from ...coordinator.errors import InputError
+from ...coordinator.formats.clock_times import ORDERS, is_clock
 from ...coordinator.formats.tables import Table
-from .clock_times import ORDERS, is_clock
 
 EXPECTED = ("step", "time", "t", "frame", "timestamp", "x", "y", "lon", "lat", "longitude")
 EXPECTED += ("latitude", "target", "id", "target_id", "track", "track_id")

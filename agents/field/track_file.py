@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...coordinator.errors import InputError
+from ...coordinator.formats.clock_times import is_clock, read_seconds
 from ...coordinator.formats.csv_layout import split_csv
 from ...coordinator.formats.tables import MAX_CSV_BYTES, Table, is_parquet, read_table
 from ...coordinator.formats.text_files import read_text
 from ...coordinator.inputs.parameters import Loaded
-from .clock_times import is_clock, read_seconds
 from .degrees import in_metres, look_like_degrees, off_the_globe
 from .track_columns import EXPECTED, UNNAMED, Columns, by_header, by_place, listed
 
@@ -156,7 +156,8 @@ def _times(table: Table, columns: Columns, targets: np.ndarray) -> tuple[np.ndar
     if not is_clock(str(table.cells(name)[0])):
         return table.numbers(name), False
     texts = list(map(" ".join, zip(*map(table.text, columns.when), strict=True)))
-    return read_seconds(table, texts, targets, columns.order), True
+    remedy = "In `track_columns`, call this column dmy or mdy."
+    return read_seconds(table, texts, targets, columns.order, remedy), True
 
 
 def _since_start(times: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ except ImportError:
 
 UNSEEN = -1.0  # both coordinates of a target that is out of view
 MOST_OBSERVED_POINTS = 50_000_000  # in one step, by all the agents together
-_WITHOUT_MEANING = ("Links", "Fewer bytes")  # no message is sent here
+_WITHOUT_MEANING = ("Links", "Radio", "Places and time", "Fewer bytes")  # no message is sent here
 Arrays = dict[str, np.ndarray]
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...coordinator.contract import Host, Measure, Simulation
+from ...coordinator.contract import Host, Measure, Simulation, Walls
 from ...coordinator.engine.changes import Changes
-from ..field.map_file import map_notes
+from ..field.map_file import map_notes, walls_of
 from .config import ObservationConfig
 from .messages import channels_of
 from .track_fit import Fit
@@ -70,6 +70,9 @@ class Observation(Simulation[ObservationConfig]):
 
     def reach(self, config: ObservationConfig) -> float | None:
         return config.radio_range
+
+    def walls(self) -> Walls | None:
+        return walls_of(self.config)
 
     def groups(self) -> Sequence[int]:
         return [*self.config.leaders, *range(self.config.observers, self.agents)]

@@ -78,7 +78,7 @@ class ChangeLog(History):
         tidied = {}
         for when, after in applied(config, ahead):
             self._simulation.check(after)
-            values = after.values()
+            values = after.all_values()
             tidied[when] = {name: values[name] for name in ahead[when]}
         self.add(tidied)
 

@@ -161,6 +161,9 @@ class Mission:
     def result(self) -> Result:
         """The mission so far."""
         ledger, series = self.ledger(), checked_series(self.simulation, self.world, 0, self.step)
+        link_notes = self.simulation.config.link_notes(
+            self.simulation.agents, self.simulation.names()
+        )
         saving = {"checkpoints": self._timer.seconds} if self._timer else {}
         return Result(
             config=Fields(self.simulation.config.values()),
@@ -171,10 +174,11 @@ class Mission:
             wire=Fields(self.placement.wire.summary()),
             seconds=Fields(self._seconds | saving),
             real_time=Fields(self._deadlines.summary()) if self.options.step_seconds else None,
-            notes=self._notes + self.simulation.notes(),
+            notes=self._notes + self.simulation.notes() + link_notes,
             simulation=self.simulation,
             world=self.world,
             ledger=ledger,
+            sender_columns=self._engine.outboxes[0].medium.sender_columns(0, self.step),
             steps=self.step,
         )
 

@@ -45,6 +45,7 @@ class Result:
     simulation: Simulation[Any] = field(repr=False)
     world: World[Any] = field(repr=False)
     ledger: Ledger = field(repr=False)
+    sender_columns: dict[str, np.ndarray] = field(repr=False, default_factory=dict)
 
     @functools.cached_property
     def series(self) -> "pyarrow.Table":
@@ -56,11 +57,15 @@ class Result:
 
     @functools.cached_property
     def senders(self) -> "pyarrow.Table":
-        """One row a sender, the world last: its messages, bytes, and peak bytes in one step."""
+        """One row a sender, the world last: its messages, bytes, and peak bytes in one step.
+
+        On a radio, also its joules and its seconds in each state.
+        """
         import pyarrow
 
         accounts = self.ledger.senders[0]
         totals = {name: accounts[name] for name in ("messages", "bytes", "peak")}
+        totals |= self.sender_columns
         names = self.simulation.names()
         named = {"name": [*names, None]} if names else {}
         return pyarrow.table({"sender": np.arange(len(accounts))} | named | totals)

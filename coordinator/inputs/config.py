@@ -1,21 +1,37 @@
 """The inputs that every simulation has: its length, its seed and its links."""
 
+import math
 import re
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pydantic
 
-from .parameters import Options, parameter
+from ..errors import InputError
+from .medium_inputs import LINKS, MediumInputs
+from .parameters import parameter
 
 MAX_STEPS = 10_000_000
 MAX_SEED = 2**63 - 1
 _AGENT_SPAN = re.compile(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", re.ASCII)
+# What decides these matters on a radio.
+_NOT_FOR_RADIOS = {
+    "latency": "the channel decides the delay",
+    "jitter": "the channel decides the delay",
+    "loss": "distance, `shadowing`, `fading` and collisions decide what is lost",
+    "retries": "`attempts` says how often a frame is sent",
+    "bandwidth": "all share the channel's `bitrate`",
+    "queue": "`queue_frames` is the length of the queue",
+    "burst": "`shadowing`, `fading` and collisions decide what is lost",
+    "link_table": "positions decide who hears whom",
+    "medium": "the channel is the medium",
+    "radio_range": "`tx_power` and `path_loss` decide the reach",
+}
 
 
 def link_parameter(default: Any, help: str, **facts: Any) -> Any:
     """Declare an input that describes the links; the world may change it in mid-mission."""
-    return parameter(default, help, changes="world", group="Links", **facts)
+    return parameter(default, help, changes="world", group=LINKS, **facts)
 
 
 def steps_parameter(default: int) -> Any:
@@ -25,7 +41,7 @@ def steps_parameter(default: int) -> Any:
     )
 
 
-class RunConfig(Options):
+class RunConfig(MediumInputs):
     """Everything that decides the course of a run. A simulation adds its own inputs."""
 
     steps: int = steps_parameter(100)
@@ -63,6 +79,51 @@ class RunConfig(Options):
                 f"`{info.field_name}` must list agents by number, such as 0-9,15, not {text!r}."
             ) from None
         return text
+
+    @pydantic.model_validator(mode="after")
+    def _medium_fits(self) -> Self:
+        if not (given := self.medium_inputs_given()):
+            return self
+        self._check_radio()
+        for name in self.link_inputs_given() if "radio" in given else ():
+            if name in _NOT_FOR_RADIOS:
+                raise InputError(
+                    f"`{name}` does not apply to a radio, where {_NOT_FOR_RADIOS[name]}. Leave out "
+                    f"`{name}` or `radio`.",
+                    about=[name, "radio"],
+                )
+        if "medium" in given:
+            self._check_own_medium()
+        shortest = math.ceil(100 * self.loss / (100 - self.loss)) / 100 if self.loss < 100 else 1
+        if "burst" in given and self.burst and self.burst < shortest:
+            raise InputError(
+                f"At a `loss` of {self.loss:g}%, bursts last {shortest:g} steps on average even if "
+                "only one step lies between them. Raise `burst` to that.",
+                about=["burst", "loss"],
+            )
+        return self
+
+    def link_inputs_given(self) -> list[str]:
+        """The inputs of the group Links that are not at their defaults."""
+        declared = self.parameters().values()
+        return [p.name for p in declared if p.group == LINKS and getattr(self, p.name) != p.default]
+
+    def _check_own_medium(self) -> None:
+        from ..messaging.medium import Medium
+
+        kind = self.medium.content.load()
+        if not (isinstance(kind, type) and issubclass(kind, Medium) and kind.shared):
+            raise InputError(
+                f"{self.medium} must be a subclass of teamwire.coordinator.Medium.",
+                about=["medium"],
+            )
+        for name in self.link_inputs_given():
+            if name != "medium" and name not in kind.link_inputs:
+                raise InputError(
+                    f"{self.medium} would ignore `{name}`. Leave it out, or have the medium read "
+                    "it from `config` and list it in its `link_inputs`.",
+                    about=[name, "medium"],
+                )
 
 
 def agent_spans(text: str) -> list[range]:

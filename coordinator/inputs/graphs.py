@@ -106,7 +106,7 @@ def _simplified(source: str, listed: Listed) -> Graph:
     nodes = len(listed.ids)
     if nodes > MOST_NODES:
         raise InputError(f"{source} has {nodes:,} nodes, past the limit of {MOST_NODES:,}.")
-    order = sorted(range(nodes), key=lambda place: _natural(listed.ids[place]))
+    order = sorted(range(nodes), key=lambda place: natural_order(listed.ids[place]))
     pairs = np.sort(np.argsort(order)[listed.pairs], axis=1)
     joining = pairs[pairs[:, 0] != pairs[:, 1]]
     edges = np.column_stack(np.divmod(np.unique(_codes(joining)), MOST_NODES))
@@ -131,7 +131,7 @@ def _codes(edges: np.ndarray) -> np.ndarray:
     return edges[:, 0] * MOST_NODES + edges[:, 1]
 
 
-def _natural(name: str) -> tuple[list[Any], str]:
+def natural_order(name: str) -> tuple[list[Any], str]:
     """A key by which n2 comes before n10."""
     parts: list[Any] = re.split(r"([0-9]{1,100})", name)
     parts[1::2] = map(int, parts[1::2])

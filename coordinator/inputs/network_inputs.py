@@ -9,8 +9,9 @@ from ..errors import InputError
 from .config import RunConfig
 from .graphs import MOST_EDGES, load_graph
 from .parameters import Loaded, parameter
+from .table_nodes import team_size
 
-NETWORKS = ("random", "small_world", "scale_free")
+NETWORKS = ("random", "small_world", "scale_free", "nearby")
 
 
 def _load_network(network: Any) -> Loaded:
@@ -24,7 +25,8 @@ def _load_network(network: Any) -> Loaded:
 def network_parameter(group: str) -> Any:
     return parameter(
         "random",
-        "Shape of the associate network; your own is a list of edges, GraphML or GML.",
+        "Shape of the associate network; nearby is all within the radio's reach. Your own is a "
+        "list of edges, GraphML or GML.",
         choices=NETWORKS,
         load=_load_network,
         group=group,
@@ -46,9 +48,12 @@ class NetworkConfig(RunConfig):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _members_from_edge_list(cls, values: dict[str, Any]) -> dict[str, Any]:
-        network = values.get("network")
-        listed = {"members": network.content.nodes} if isinstance(network, Loaded) else {}
+    def _members_from_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        network, positions = values.get("network"), values.get("positions")
+        table = values.get("link_table")
+        listed = {"members": team_size(table)} if isinstance(table, Loaded) else {}
+        listed |= {"members": len(positions.content)} if isinstance(positions, Loaded) else {}
+        listed |= {"members": network.content.nodes} if isinstance(network, Loaded) else {}
         return listed | values
 
     @property
@@ -62,6 +67,14 @@ class NetworkConfig(RunConfig):
         super().model_post_init(context)
         if isinstance(self.network, Loaded):
             self._check_own_network()
+        elif self.network == "nearby":
+            if not {"radio", "link_table"} & {*self.medium_inputs_given()}:
+                raise InputError(
+                    "`network` nearby joins those within a radio's reach. Choose one with `radio`, "
+                    "or give a `link_table`.",
+                    about=["network", "radio"],
+                )
+            self._refuse_density()
         elif self.edges > MOST_EDGES:
             highest = MOST_EDGES * 2_000_000 // (self.members * (self.members - 1)) / 10_000
             raise InputError(
@@ -84,6 +97,9 @@ class NetworkConfig(RunConfig):
                 f"Set `members` to {listed}.",
                 about=["members", "network"],
             )
+        self._refuse_density()
+
+    def _refuse_density(self) -> None:
         if self.density != (usual := self.parameters()["density"].default):
             raise InputError(
                 f"`density` has no effect on {self.network}. Leave it at {usual:g}.",

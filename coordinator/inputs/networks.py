@@ -5,9 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiling import inlined, kernel, natural
+from ..contract import Walls
+from ..errors import InputError
 from ..randomness import absorb, below, stream, succeeds
+from .graphs import MOST_EDGES
 from .network_inputs import NetworkConfig
 from .parameters import Loaded
+from .positions import places_of
+from .table_nodes import pairs_that_meet
 
 EDGE = 0  # the purpose of its random draws
 SHORTCUT_CHANCE = 1000  # in hundredths of a percent, for each edge of a small world
@@ -20,17 +25,44 @@ class Network(NamedTuple):
     associates: np.ndarray
 
 
-def build_network(config: NetworkConfig, seed: np.uint64) -> Network:
+def build_network(
+    config: NetworkConfig,
+    seed: np.uint64,
+    places: np.ndarray | None = None,
+    walls: Walls | None = None,
+) -> Network:
+    """A team that stands on a field of its own gives its `places` and `walls`."""
     members = config.members
     if members == 1:
         return Network(np.zeros(2, np.int64), np.zeros(0, np.int32))
     if isinstance(config.network, Loaded):
         low, high = config.network.content.edges.T
+    elif config.network == "nearby":
+        low, high = _nearby_pairs(config, int(seed), places, walls)
     else:
         low, high = np.divmod(_SHAPES[config.network](seed, members, config.edges), members)
     directed = np.sort(np.concatenate([low * members + high, high * members + low]))
     starts = np.searchsorted(directed, np.arange(members + 1) * members)
     return Network(starts, (directed % members).astype(np.int32))
+
+
+def _nearby_pairs(
+    config: NetworkConfig, seed: int, places: np.ndarray | None, walls: Walls | None
+) -> tuple[np.ndarray, np.ndarray]:
+    inputs = config.medium_inputs()
+    if inputs.link_table:
+        return pairs_that_meet(inputs.link_table, config.members)
+    from ..messaging.radio.reach import pairs_within_reach
+
+    if places is None:
+        places = places_of(inputs, config.members, seed)[:-1]
+    low, high = pairs_within_reach(inputs, places, walls, seed)
+    if len(low) > MOST_EDGES:
+        raise InputError(
+            f"{len(low):,} pairs are within reach, and a network has at most {MOST_EDGES:,} edges. "
+            "Raise `width` and `height`, or lower `tx_power`."
+        )
+    return low, high
 
 
 @inlined

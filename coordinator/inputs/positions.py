@@ -9,6 +9,7 @@ from ..errors import InputError
 from .graphs import MOST_NODES
 from .parameters import Loaded, parameter
 
+PLACE = 2**32 + 3  # a purpose of draws that no simulation uses
 _AXES = ("x", "y")
 
 
@@ -37,3 +38,14 @@ def load_positions(data: Any) -> Loaded:
     fingerprint = Loaded.of("", points, points.tobytes()).fingerprint
     name = str(data) if isinstance(data, str | os.PathLike) else f"table:{fingerprint[:8]}"
     return Loaded.of(name, points, points.tobytes())
+
+
+def places_of(inputs: Any, agents: int, seed: int) -> np.ndarray:
+    """(agents + 1, 2), by `positions`, `width` and `height`. The world, last, is in the middle."""
+    from ..randomness import draw
+
+    if inputs.positions:
+        listed = inputs.positions.content
+        return np.vstack([listed, (listed.min(axis=0) + listed.max(axis=0)) / 2])[: agents + 1]
+    shares = np.vstack([draw(seed, 0, range(agents), PLACE, 2), [0.5, 0.5]])
+    return shares * (inputs.width, inputs.height)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..channels import EVERYONE
-from ..compiling import Records, in_place_kernel, inlined, natural, one_signature
-from ..randomness import absorb, below, stream, succeeds
+from ..compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
+from ..randomness import absorb, below, fraction, stream, succeeds
 from .medium import (
     ACK,
     ARRIVED,
+    CAUSES,
     COPY,
     LOSS,
     NO_LISTENER,
@@ -19,8 +20,11 @@ from .medium import (
     RESEND,
 )
 from .queues import Queues, await_resend, forget_the_gone
+from .uneven_links import Unevenness, is_in_burst, measured
 
 LOSS_DRAW, JITTER_DRAW, ACK_DRAW = range(2**32, 2**32 + 3)  # purposes that no simulation uses
+TABLE_DRAWS = 16  # added to those, for the chances that a link table gives
+NO_LINK = len(CAUSES)
 FLIGHT = np.dtype([(name, "<i4") for name in ("ticket", "receiver", "arrives")])
 
 
@@ -50,9 +54,13 @@ class Airborne(NamedTuple):
     counts: np.ndarray  # of both
 
 
-@one_signature
+Uneven = Unevenness | None  # None leaves its code out of the kernel
+
+
 @in_place_kernel
-def fly(queues: Queues, leaving: Records, links: Conditions, air: Airborne) -> None:
+def _fly(
+    queues: Queues, leaving: Records, links: Conditions, uneven: Uneven, air: Airborne
+) -> None:
     """Launch what has left the queues, and land what is due."""
     for row in range(len(leaving)):
         left = leaving[row]
@@ -60,12 +68,14 @@ def fly(queues: Queues, leaving: Records, links: Conditions, air: Airborne) -> N
         if left.event != COPY:
             _report(packet, packet.dst, left.event, ARRIVED, left.event == RESEND, air)
         elif packet.dst == EVERYONE:
-            _broadcast(packet, left.cause, links, air)
+            _broadcast(packet, left.cause, links, uneven, air)
         elif left.cause != ARRIVED or packet.dst == packet.src:
             _report(packet, packet.dst, COPY, left.cause, False, air)
         else:
             packet.times_out = air.step + 2 * (links.latency + links.jitter) + 1
-            cause = _launch(packet, packet.dst, links, air)
+            if uneven is not None:
+                packet.times_out += 2 * measured(uneven, packet.src, packet.dst, air.step)[1]
+            cause = _launch(packet, packet.dst, links, uneven, air)
             if cause:
                 _report(packet, packet.dst, COPY, cause, _retry(queues, packet, links), air)
     kept = 0
@@ -74,13 +84,16 @@ def fly(queues: Queues, leaving: Records, links: Conditions, air: Airborne) -> N
             air.flights[kept] = air.flights[row]
             kept += 1
         else:
-            _land(queues, air.flights[row], links, air)
+            _land(queues, air.flights[row], links, uneven, air)
     air.counts[0] = kept
     forget_the_gone(queues)
 
 
+fly, fly_unevenly = one_signature(_fly), one_signature(_fly)
+
+
 @inlined
-def _broadcast(packet: Any, unsent: int, links: Conditions, air: Airborne) -> None:
+def _broadcast(packet: Any, unsent: int, links: Conditions, uneven: Uneven, air: Airborne) -> None:
     """Each copy takes its own chances. None is acknowledged or resent."""
     src, listed, copies = packet.src, len(links.starts) > 0, 0
     first, stop = (links.starts[src], links.starts[src + 1]) if listed else (0, len(links.down) - 1)
@@ -88,7 +101,7 @@ def _broadcast(packet: Any, unsent: int, links: Conditions, air: Airborne) -> No
         receiver = links.neighbours[place] if listed else place
         if receiver != src:
             copies += 1
-            cause = unsent or _launch(packet, receiver, links, air)
+            cause = unsent or _launch(packet, receiver, links, uneven, air)
             if cause:
                 _report(packet, receiver, COPY, cause, True, air)
     if not copies:
@@ -98,18 +111,21 @@ def _broadcast(packet: Any, unsent: int, links: Conditions, air: Airborne) -> No
 
 
 @inlined
-def _launch(packet: Any, receiver: int, links: Conditions, air: Airborne) -> int:
+def _launch(packet: Any, receiver: int, links: Conditions, uneven: Uneven, air: Airborne) -> int:
     """Put a copy in flight, or return why it is lost."""
     cause = _cut(packet.src, receiver, links)
     if cause:
         return cause
     if len(links.positions) and _is_out_of_range(packet, receiver, links):
         return OUT_OF_RANGE
-    if links.loss and succeeds(_draw(packet, receiver, links, LOSS_DRAW), links.loss):
-        return LOSS
+    cause = _loss(packet, receiver, links, uneven, LOSS_DRAW, air.step)
+    if cause:
+        return cause
     flight = air.flights[natural(air.counts[0])]
     flight.ticket, flight.receiver = packet.ticket, receiver
     flight.arrives = air.step + links.latency
+    if uneven is not None:
+        flight.arrives += measured(uneven, packet.src, receiver, air.step)[1]
     if links.jitter:
         flight.arrives += below(_draw(packet, receiver, links, JITTER_DRAW), links.jitter + 1)
     packet.flying += 1
@@ -118,7 +134,7 @@ def _launch(packet: Any, receiver: int, links: Conditions, air: Airborne) -> int
 
 
 @inlined
-def _land(queues: Queues, flight: Any, links: Conditions, air: Airborne) -> None:
+def _land(queues: Queues, flight: Any, links: Conditions, uneven: Uneven, air: Airborne) -> None:
     packet, receiver = queues.packets[natural(flight.ticket)], flight.receiver
     cause = _cut(packet.src, receiver, links)  # since it left
     packet.flying -= 1
@@ -129,9 +145,29 @@ def _land(queues: Queues, flight: Any, links: Conditions, air: Airborne) -> None
     else:
         _report(packet, receiver, COPY, ARRIVED, False, air)
         if links.retries:
-            lost = succeeds(_draw(packet, receiver, links, ACK_DRAW), links.loss)
-            again = lost and _retry(queues, packet, links)
-            _report(packet, receiver, ACK, LOSS if lost else ARRIVED, again, air)
+            cause = _loss(packet, receiver, links, uneven, ACK_DRAW, air.step)
+            again = cause != ARRIVED and _retry(queues, packet, links)
+            _report(packet, receiver, ACK, cause, again, air)
+
+
+@inlined
+def _loss(
+    packet: Any, receiver: int, links: Conditions, uneven: Uneven, purpose: int, step: int
+) -> int:
+    """Why chance loses a copy, or on the way back its acknowledgement; or else ARRIVED."""
+    if uneven is not None:
+        src, dst = whole(packet.src), whole(receiver)
+        if purpose == ACK_DRAW:
+            src, dst = dst, src
+        delivery = measured(uneven, src, dst, step)[0]
+        if delivery == 0:
+            return NO_LINK
+        if fraction(_draw(packet, receiver, links, purpose + TABLE_DRAWS)) >= delivery:
+            return LOSS
+        if uneven.bad_share:
+            return LOSS if is_in_burst(uneven, links.seeds[packet.run], src, dst, step) else ARRIVED
+    lost = links.loss > 0 and succeeds(_draw(packet, receiver, links, purpose), links.loss)
+    return LOSS if lost else ARRIVED
 
 
 @inlined

@@ -11,10 +11,11 @@ from ..errors import RunError
 from ..inputs.config import RunConfig, agent_mask
 from ..origins import source_of
 from ..randomness import hundredths
-from .flights import FLIGHT, Airborne, Conditions, fly
+from .flights import FLIGHT, Airborne, Conditions, fly, fly_unevenly
 from .ledger import ACK_BYTES, Ledger
 from .medium import OUTCOME, Medium
 from .queues import Limits, Turn, empty_queues, enqueue, serve, successors
+from .uneven_links import table_rows, unevenness_of
 
 UNLIMITED = 2**62
 MOST_COPIES = 20_000_000  # of broadcasts, in flight at once
@@ -25,13 +26,14 @@ class Links(Medium):
     """Those of the addresses in `senders`. What each transmits in a step goes on `ledger`."""
 
     shared = False
+    own_causes = {"no_link": "lost"}  # by the link table
     stored = {"queues": "queues", "flights": "flights", "flying": "flying"}
 
     def __init__(self, simulation: Simulation[Any], senders: range, ledger: Ledger) -> None:
         self._simulation, self._senders, self._ledger = simulation, senders, ledger
         self.queues = empty_queues(len(simulation.seeds) * len(senders))
         self.flights, self.flying = np.zeros(0, FLIGHT), 0
-        self._leaving = np.zeros(0, OUTCOME)
+        self._leaving, self._table = np.zeros(0, OUTCOME), table_rows(simulation)
         self.config, self._rescan = simulation.config, False
         self.configure(simulation.config)
 
@@ -40,6 +42,7 @@ class Links(Medium):
         self._rescan |= config.retries != self.config.retries
         self.config, self._audiences = config, None
         self._reach = simulation.reach(config) if simulation.has_positions else None
+        self._uneven = unevenness_of(config, self._table, addresses)
         self._limits = Limits(
             bandwidth=config.bandwidth or UNLIMITED,
             queue=config.queue,
@@ -64,7 +67,8 @@ class Links(Medium):
     def is_perfect(self) -> bool:
         config = self.config
         flaws = (config.latency, config.jitter, config.loss, config.retries, config.bandwidth)
-        return not any((*flaws, config.outage, config.partition)) and self._reach is None
+        flaws += (config.outage, config.partition, self._uneven)
+        return not any(flaws) and self._reach is None
 
     def needs_positions(self) -> bool:
         return self._reach is not None
@@ -99,7 +103,8 @@ class Links(Medium):
             conditions = conditions._replace(positions=positions)
         counts[0], counts[1] = self.flying, 0
         outcomes = np.empty(2 * copies, OUTCOME)  # a copy, and its acknowledgement
-        fly(queues, leaving, conditions, Airborne(step, self.flights, outcomes, counts))
+        airborne = Airborne(step, self.flights, outcomes, counts)
+        (fly_unevenly if self._uneven else fly)(queues, leaving, conditions, self._uneven, airborne)
         self.flying, decided = counts.tolist()
         return outcomes[:decided]
 

@@ -8,6 +8,13 @@ from .medium import Medium
 
 
 def medium_of(simulation: Simulation[Any]) -> type[Medium]:
+    given = simulation.config.medium_inputs_given()
+    if "medium" in given:
+        return simulation.config.medium.content.load()
+    if "radio" in given:
+        from .radio.radio import Radio  # a mission without one compiles none of it
+
+        return Radio
     return Links
 
 

@@ -1,10 +1,12 @@
 """What carries messages: it is given envelopes, and decides who gets what, when, and why not."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ..channels import EVERYONE
 from ..contract import Simulation, Stateful
 
 # A message as a medium sees it. `ticket` stands for it until its last outcome, and is then used
@@ -39,9 +41,30 @@ class Medium(Stateful[Any], ABC):
 
     shared: ClassVar[bool] = True  # False for links, which can be decided at each sender
     own_causes: ClassVar[dict[str, str]] = {}  # each with its fate: "lost" or "dropped"
+    link_inputs: ClassVar[Sequence[str]] = ()  # those that a user's medium obeys, such as "outage"
 
     def __init__(self, simulation: Simulation[Any]) -> None:
-        self.config = simulation.config
+        self.config, self.agents = simulation.config, simulation.agents
+
+    def outcomes(self, offers: np.ndarray, causes: Any = "arrived") -> np.ndarray:
+        """The last OUTCOMEs of these offers: one cause for all, or one for each, by name.
+
+        A broadcast has a copy for every other agent.
+        """
+        numbers = {name: number for number, name in enumerate(self.causes())}
+        names, places = np.unique(np.broadcast_to(causes, len(offers)), return_inverse=True)
+        if unknown := set(names.tolist()) - numbers.keys():
+            raise ValueError(f"{unknown.pop()!r} is no cause. Add it to `own_causes`")
+        others = np.maximum(1, self.agents - (offers["src"] < self.agents))
+        copies = np.where(offers["dst"] == EVERYONE, others, 1)
+        rows = np.repeat(np.arange(len(offers)), copies)
+        nth = np.arange(len(rows)) - (np.cumsum(copies) - copies)[rows]
+        src, dst = offers["src"][rows], offers["dst"][rows]
+        found = np.zeros(len(rows), OUTCOME)
+        found["ticket"] = offers["ticket"][rows]
+        found["receiver"] = np.where(dst == EVERYONE, nth + (nth >= src), dst)
+        found["cause"] = np.array([numbers[name] for name in names.tolist()], int)[places[rows]]
+        return found
 
     @classmethod
     def causes(cls) -> dict[str, str]:
@@ -71,4 +94,13 @@ class Medium(Stateful[Any], ABC):
 
     def summary(self, run: int, steps: int) -> dict[str, Any]:
         """Its own entries in a run's `traffic`, after so many steps of the mission."""
+        return {}
+
+    def sender_columns(self, run: int, steps: int) -> dict[str, np.ndarray]:
+        """Its own columns of `result.senders`, each with a value for every address."""
+        return {}
+
+    @classmethod
+    def columns(cls, traffic: dict[str, Any] | None) -> dict[str, float | None]:
+        """Its own columns of a sweep's row, from a run's `traffic`; given None, their names."""
         return {}

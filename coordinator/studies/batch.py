@@ -1,7 +1,7 @@
 """Many seeds of one configuration, run inline through the engine, as flat rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..contract import Simulation
@@ -13,7 +13,8 @@ from ..engine.watchers import Watcher
 from ..errors import InputError, RunError
 from ..guards.conformance import check_declarations, checked_results, checked_series
 from ..inputs.config import RunConfig
-from ..messaging.ledger import FATES, kinds_of
+from ..messaging.ledger import FATES, LOSSES, kinds_of
+from ..messaging.media import medium_of
 from ..origins import is_built_in
 
 _RECORDS = ("digest", "point", "replication", "error")  # the last three are the store's
@@ -33,7 +34,9 @@ def run_batch(
     simulation: type[Simulation[Any]], config: RunConfig, seeds: Sequence[int]
 ) -> list[dict[str, Any]]:
     """One row for each seed, with the names of `columns`. The seed in `config` is not used."""
-    size, rows = simulation(config).largest_batch(), []
+    configured, rows = simulation(config), []
+    # A user's medium need not keep runs apart.
+    size = configured.largest_batch() if is_built_in(medium_of(configured)) else 1
     for batch in (seeds[at : at + size] for at in range(0, len(seeds), size)):
         try:
             rows += run_together(simulation, config, batch)
@@ -73,7 +76,9 @@ def columns(simulation: type[Simulation[Any]], config: RunConfig) -> dict[str, t
     check_declarations(configured := simulation(config))
     inputs = {name: config.parameters()[name].kind for name in config.values()}
     kinds = [_kind_column(kind, unit) for kind in kinds_of(configured) for unit in TOTALS[:2]]
-    traffic = dict.fromkeys([*TOTALS, *kinds, *FATES], int)
+    traffic: dict[str, type] = dict.fromkeys([*TOTALS, *kinds, *FATES], int)
+    traffic |= dict.fromkeys(_copy_columns(configured, {"receptions": 0, "causes": {}}), int)
+    traffic |= dict.fromkeys(medium_of(configured).columns(None), float)
     names = Counter([*inputs, *configured.measures, *traffic, *_RECORDS])
     if twice := [name for name, uses in names.items() if uses > 1]:
         raise InputError(
@@ -95,19 +100,29 @@ def _rows(batch: Simulation[Any], watchers: Sequence[Watcher]) -> list[dict[str,
         ledger, steps = mission.ledger(), mission.step
         series = checked_series(batch, mission.world, 0, steps)
         results = checked_results(batch, mission.world, 0, steps)
-    inputs, kinds, rows = batch.config.values(), kinds_of(batch), []
+    inputs, rows = batch.config.values(), []
     for run, seed in enumerate(batch.seeds.tolist()):
         row = inputs | {"seed": seed} | result_values(results, run)
-        row |= traffic_columns(mission.traffic(ledger, run), kinds)
+        row |= traffic_columns(mission.traffic(ledger, run), batch)
         rows.append(row | {"digest": digest_of(batch, ledger, series, run)})
     return rows
 
 
-def traffic_columns(traffic: dict[str, Any], kinds: Iterable[str]) -> dict[str, int]:
+def traffic_columns(traffic: dict[str, Any], simulation: Simulation[Any]) -> dict[str, Any]:
     """A run's traffic as a row has it."""
     by_kind = {
         _kind_column(kind, unit): traffic["by_kind"].get(kind, {}).get(unit, 0)
-        for kind in kinds
+        for kind in kinds_of(simulation)
         for unit in TOTALS[:2]
     }
-    return {name: traffic[name] for name in TOTALS} | by_kind | traffic["fates"]
+    row = {name: traffic[name] for name in TOTALS} | by_kind | traffic["fates"]
+    return row | _copy_columns(simulation, traffic) | medium_of(simulation).columns(traffic)
+
+
+def _copy_columns(simulation: Simulation[Any], traffic: dict[str, Any]) -> dict[str, int]:
+    """The copies received, and those missed by each cause. A simulation's own names come first."""
+    causes = [name for name, fate in medium_of(simulation).causes().items() if fate in LOSSES]
+    found = {f"cause_{n}": traffic["causes"].get(n, 0) for n in causes if n != "unrecorded"}
+    found = {"receptions": traffic["receptions"]} | found
+    taken = simulation.measures.keys() | simulation.config.parameters().keys()
+    return {name: count for name, count in found.items() if name not in taken}

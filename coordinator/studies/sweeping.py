@@ -76,9 +76,12 @@ class _Unsaved:
         # Some points of a study never send a kind of message that others do.
         columns = store.manifest.columns
         self._silence = {name: 0 for name, c in columns.items() if c.role == "traffic"}
+        # And some have no radio, so they list none of its inputs.
+        self._unlisted = {name: c.default for name, c in columns.items() if c.role == "input"}
 
     def add(self, outcome: Outcome) -> None:
-        self._rows += [row if "error" in row else self._silence | row for row in outcome.rows]
+        rows = [self._unlisted | row for row in outcome.rows]
+        self._rows += [row if "error" in row else self._silence | row for row in rows]
         self._oldest = min(self._oldest, time.perf_counter() - outcome.seconds)
         overdue = time.perf_counter() - self._oldest >= UNSAVED_SECONDS
         if overdue or len(self._rows) >= _UNSAVED_ROWS:

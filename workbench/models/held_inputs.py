@@ -145,7 +145,7 @@ def _accepted(simulation: str, values: Mapping[str, Any]) -> dict[str, Any]:
     kind = find_simulation(simulation)
     config = kind.Config.parse(values)
     kind(config).check(config)
-    return config.values()
+    return config.all_values()
 
 
 def as_option(value: Any, default: Any) -> Any:

@@ -17,6 +17,7 @@ from ...learning.model import Origin
 # What the paper's operator changes, and so what a search of TeamSim changes unless told otherwise.
 OPERATOR_INPUTS = ("role_threshold", "instantiation_rule", "instantiate_rate", "ttl")
 TRAFFIC_OUTPUT = "bytes"
+RADIO_OUTPUTS = ("joules", "airtime_s", "busy_share")
 
 
 class Source(NamedTuple):
@@ -93,6 +94,7 @@ def _open_sweep(folder: PathLike, inputs: list[str], outputs: list[str]) -> Sour
     outputs = [known_name(name, columns, "column") for name in outputs]
     if not outputs:
         usual = [*results.measures, TRAFFIC_OUTPUT]
+        usual += [name for name in RADIO_OUTPUTS if name in results.outputs and name not in usual]
         outputs = [name for name in usual if name in varied]
         if constant := [name for name in usual if name not in varied]:
             notes.append(f"The same in every run, so left out: {', '.join(constant)}.")

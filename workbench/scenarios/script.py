@@ -76,7 +76,7 @@ class Script:
     def turn(self, step: int, config: Any) -> Turn:
         """`config` holds the inputs as they stand."""
         ending, starting = self._ending.get(step, []), self._starting.get(step, [])
-        before, pilot = config.values(), self._pilot
+        before, pilot = config.all_values(), self._pilot
         if pilot and self._meter and (step - pilot.first_step) % CHECK_STEPS == 0:
             pilot.belief.observe(step, before, self._meter)
         else:
@@ -101,7 +101,7 @@ class Script:
                 f"In {self._source}: Step {step} breaks the standing limit {broken[0]}. "
                 "End the limit first, with `lift` or `until`."
             )
-        changes = {name: v for name, v in config.values().items() if v != before[name]}
+        changes = {name: v for name, v in config.all_values().items() if v != before[name]}
         drifting = tuple(name for name, (cue, _) in self._held.items() if name in cue.drift)
         return Turn(step, "; ".join(labels), changes, goal, drifting)
 
@@ -143,7 +143,7 @@ class Script:
 
     def _begin(self, cue: Cue, config: Any) -> Any:
         changes = dict(cue.set)
-        arrived = self._changed(config, changes | cue.drift).values()
+        arrived = self._changed(config, changes | cue.drift).all_values()
         for name in cue.drift:
             ends = (getattr(config, name), arrived[name])
             if not all(type(value) in (int, float) for value in ends):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 from dateutil import parser
 
-from ...coordinator.formats.tables import Table
+from .tables import Table
 
 ORDERS = ("dmy", "mdy")
 # Words and lone numbers are no times, although dateutil would make dates of many.
@@ -20,16 +20,17 @@ def is_clock(text: str) -> bool:
     return len(text) < 100 and _CLOCK.search(text) is not None
 
 
-def read_seconds(table: Table, texts: list[str], targets: np.ndarray, order: str) -> np.ndarray:
-    """Seconds since the earliest of `texts`, which are by row. `order` is one of ORDERS, or ""."""
+def read_seconds(
+    table: Table, texts: list[str], targets: np.ndarray, order: str, remedy: str
+) -> np.ndarray:
+    """Seconds since the earliest of `texts`, which are by row.
+
+    `order` is one of ORDERS, or "". `remedy` says what to do if the dates leave that open.
+    """
     readings = [_seconds(table, texts, each) for each in ([order] if order else _orders(texts))]
     if not np.array_equal(readings[0], readings[-1]):
         row = int(np.argmax(readings[0] - readings[0][0] != readings[1] - readings[1][0]))
-        raise table.fault(
-            row,
-            f"{texts[row]!r} could have the day or the month first. In `track_columns`, call "
-            "this column dmy or mdy.",
-        )
+        raise table.fault(row, f"{texts[row]!r} could have the day or the month first. {remedy}")
     seconds = readings[0]
     if _TIME_OF_DAY.match(texts[0]):
         rows = np.argsort(targets, kind="stable")

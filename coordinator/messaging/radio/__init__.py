@@ -1,0 +1,1 @@
+"""One shared radio channel, in microseconds, metres and joules."""
