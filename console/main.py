@@ -27,7 +27,7 @@ COMMANDS = {
     "reproduce": "Rebuild a paper's tables and figures as a report.",
     "train": "Learn a model of performance from a table of runs.",
     "predict": "Ask a model what a configuration will do.",
-    "configure": "Ask a model for the configuration that meets a goal.",
+    "configure": "Find the configuration that meets a goal.",
     "explain": "Show which inputs matter to a model.",
     "ui": "Serve the control room.",
     "replay": "Play, verify or animate a recording.",

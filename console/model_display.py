@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from ..learning.model import Band, Model
 from ..workbench.models import questions
+from ..workbench.models.origins import older_rules
 from .display import note, print_table
 from .options import flag, set_parameter
 
@@ -25,6 +26,8 @@ def load_with_warnings(file: Path | None) -> Model:
     card = model.card
     if card.training.get("finished") is False:
         note("This model's training was interrupted. The same `teamwire train` command resumes it.")
+    if file and (older := older_rules(model)):
+        note(f"{older} Its answers are those of the old rules; sweep and train again to renew it.")
     scores = card.scores.outputs if card.scores else {}
     if narrow := [name for name in scores if scores[name].coverage < LEAST_HONEST_COVERAGE]:
         note(f"This model's bands held far less than 90% of its test runs: {', '.join(narrow)}.")

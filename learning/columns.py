@@ -95,8 +95,8 @@ class Input(Stored):
                 if choice.casefold() == word:
                     return at
             raise InputError(
-                f"`{self.name}` must be one of the choices that the model was trained on "
-                f"({', '.join(self.choices)}), not {str(value)[:60]!r}."
+                f"`{self.name}` must be one of the known choices ({', '.join(self.choices)}), "
+                f"not {str(value)[:60]!r}."
             )
         try:
             number = math.nan if isinstance(value, bool) else float(value)

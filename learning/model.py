@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pydantic
 
-from ..coordinator.errors import InputError, suggest
+from ..coordinator.errors import InputError
 from ..coordinator.formats.files import PathLike
 from ..coordinator.formats.tables import Table, column_key
 from .archive import damaged, model_path, read_archive, write_archive
 from .columns import Input, Output, Stored, Value, encode, feature_count
+from .domain import Domain
 from .network import Shape, even_signals, forward, one_thread
 
 DRAWS = 128
@@ -98,15 +99,15 @@ class Card(Stored):
         return self
 
 
-class Model:
+class Model(Domain):
     """Predicts each output's mean and band from the inputs."""
 
+    noun = "model"
+    ranges_are = "that the model was trained on"
+
     def __init__(self, card: Card, weights: np.ndarray) -> None:
+        super().__init__(card.inputs, card.outputs)
         self.card, self.weights = card, weights
-        self.inputs = {declared.name: declared for declared in card.inputs}
-        self.outputs = {declared.name: declared for declared in card.outputs}
-        self._positions = {column_key(name): at for at, name in enumerate(self.inputs)}
-        self._defaults = np.array([each.number(each.default) for each in card.inputs], float)
         self._signals = even_signals(card.shape, DRAWS)
 
     @classmethod
@@ -145,29 +146,6 @@ class Model:
         """The same network with other entries on its card."""
         return Model(self.card.model_copy(update=changes), self.weights)
 
-    def has_input(self, name: str) -> bool:
-        return name in self.inputs or column_key(name) in self._positions
-
-    def position(self, name: str) -> int:
-        """An input's place in a point."""
-        at = self._positions.get(name)  # spares the usual spelling a regular expression
-        at = self._positions.get(column_key(name)) if at is None else at
-        if at is None:
-            if column_key(name) in map(column_key, self.outputs):
-                raise InputError(f"`{name}` is an output of the model, not an input.")
-            raise InputError(f"The model has no input `{name}`. {suggest(name, self.inputs)}")
-        return at
-
-    def point(self, values: Mapping[str, Any], extrapolate: bool = False) -> np.ndarray:
-        """`values`, checked, with the model's defaults for the other inputs."""
-        point = self._defaults.copy()
-        for name, value in values.items():
-            at = self.position(name)
-            declared = self.card.inputs[at]
-            point[at] = number = declared.number(value)
-            declared.check(number, extrapolate)
-        return point
-
     def points(self, table: Table, start: np.ndarray, extrapolate: bool = False) -> np.ndarray:
         """A point for each row; inputs that the table lacks keep their value in `start`."""
         points = np.tile(start, (len(table), 1))
@@ -175,11 +153,6 @@ class Model:
             if declared.name in table:
                 points[:, at] = read_input(table, declared, extrapolate)
         return points
-
-    def config(self, point: np.ndarray) -> dict[str, Value]:
-        """Every input's value at a point."""
-        pairs = zip(self.card.inputs, point.tolist(), strict=True)
-        return {declared.name: declared.value(number) for declared, number in pairs}
 
     def predict(self, values: Mapping[str, Any] = {}, extrapolate: bool = False) -> dict[str, Band]:
         """Each output's mean and band for one configuration."""

@@ -1,8 +1,10 @@
 from .checking import check as check
+from .configuring import configure as configure
+from .experiments.bench import Cancelled as Cancelled
+from .experiments.finding import Finding as Finding
 from .figures.mission import plot_mission as plot_mission
 from .missions import run as run
 from .models.held_inputs import NotLearned as NotLearned
-from .models.questions import configure as configure
 from .models.questions import explain as explain
 from .models.questions import load_model as load_model
 from .models.questions import predict as predict

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
-from ..coordinator.guards.conformance import refuse_inputs_named
 from ..coordinator.inputs import plugins
 
 # Imported when asked for, so that running one does not load the other's kernels. A model or a
@@ -29,5 +28,7 @@ def find_simulation(name: Any) -> type[Simulation[Any]]:
     missing = [part for part in ("name", "Config", "measures") if not hasattr(found, part)]
     if missing := missing + sorted(found.__abstractmethods__):
         raise InputError(f"{name} must define {' and '.join(missing)}.")
+    from ..coordinator.guards.conformance import refuse_inputs_named  # it loads numba
+
     refuse_inputs_named(OPTIONS, found)
     return found

@@ -1,14 +1,17 @@
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from ...coordinator.errors import RunError
-from ...coordinator.inputs.where import Where
 from ...learning.configuring.proposal import Proposal, Unreachable
 from ...learning.model import Model
-from ...workbench.models import questions
-from ..display import cell, print_json, print_table
+from ...workbench import configuring
+from ...workbench.experiments.options import ExperimentOptions
+from ..display import cell, note, print_json, print_table, progress_bar
 from ..model_display import (
     ExtrapolateFlag,
     ModelOption,
@@ -18,10 +21,10 @@ from ..model_display import (
     print_inputs,
     rounded,
 )
-from ..options import JsonFlag, assignments, with_options
+from ..options import JsonFlag, assignments, flag, with_options
 
 
-@with_options(Where)
+@with_options(ExperimentOptions)
 def configure(
     *,
     model: ModelOption = None,
@@ -60,7 +63,8 @@ def configure(
         str | None,
         Parameter(
             help="The inputs that may change, with commas between them. For TeamSim, by default "
-            "role_threshold, instantiation_rule, instantiate_rate and ttl.",
+            "role_threshold, instantiation_rule, instantiate_rate and ttl; for observation, "
+            "planner, subset_size and update_every; for your own simulation, your own inputs.",
             metavar="INPUTS",
         ),
     ] = None,
@@ -77,61 +81,126 @@ def configure(
     margin: Annotated[
         float,
         Parameter(
-            help="Scales the room that a limit leaves for the model's error; 0 leaves none.",
+            help="Scales the room that a limit leaves for error; 0 leaves none.",
             metavar="X",
         ),
     ] = 1.0,
     verify: Annotated[
-        int | None, Parameter(help="Run the answer this many times in the simulator.", metavar="N")
+        int | None,
+        Parameter(help="Run a model's answer this many times in the simulator.", metavar="N"),
     ] = None,
+    simulate: Annotated[
+        bool,
+        flag(
+            "Find the answer by running the simulation, and measure it on fresh seeds. A question "
+            "that no model covers goes this way by itself."
+        ),
+    ] = False,
     simulation: Annotated[
-        str | None, Parameter(help="To verify on your own simulation.", metavar="FILE.py:CLASS")
+        str | None,
+        Parameter(
+            help="What to simulate or verify on: team, observe, or your own as FILE.py:CLASS.",
+            metavar="NAME",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, Parameter(help="Simulate, and keep the runs in this results folder.")
     ] = None,
     extrapolate: ExtrapolateFlag = False,
     json: JsonFlag = False,
-    **where: Any,
+    **options: Any,
 ) -> None:
-    """Ask a model for the configuration that meets a goal.
+    """Find the configuration that meets a goal, with a model or by simulation.
 
-    It exits 1 if the limits cannot be met, or if the runs of --verify break one.
+    It exits 1 if the limits cannot be met, or if the runs of --verify break one. After Ctrl-C, the
+    same command resumes a search by simulation.
 
-    Example: teamwire configure --maximize reward --require "messages_per_agent<=100" --verify 30
+    Example: teamwire configure --simulate --maximize reward --require "bytes<=2e7" --set loss=5
     """
     loaded = load_with_warnings(model)
     try:
-        proposal = questions.configure(
-            loaded,
-            maximize=maximize,
-            minimize=minimize,
-            target=target,
-            require=require,
-            set=assignments(set),
-            free=free,
-            tradeoff=tradeoff,
-            margin=margin,
-            extrapolate=extrapolate,
-            verify=verify,
-            simulation=simulation,
-            plot=plot,
-            **where,
-        )
+        with _progress() as progress:
+            answer = configuring.configure(
+                loaded,
+                maximize=maximize,
+                minimize=minimize,
+                target=target,
+                require=require,
+                set=assignments(set),
+                free=free,
+                tradeoff=tradeoff,
+                margin=margin,
+                extrapolate=extrapolate,
+                verify=verify,
+                simulate=simulate or None,
+                simulation=simulation,
+                out=out,
+                plot=plot,
+                progress=progress,
+                say=note,
+                **options,
+            )
     except Unreachable as error:
         _show(loaded, error.nearest, "The nearest that can be done", json)
         raise
-    _show(loaded, proposal, "Proposal", json)
-    if plot and not json:
-        print(f"Wrote {plot}.")
-    if proposal.verified and proposal.verified.broken:
+    _show(loaded, answer, "Proposal", json)
+    for path in filter(None, (out, plot)) if not json else ():
+        print(f"Wrote {path}.")
+    if isinstance(answer, Proposal) and answer.verified and answer.verified.broken:
         raise RunError(
-            f"The mean of the simulated runs broke {' and '.join(proposal.verified.broken)}. "
+            f"The mean of the simulated runs broke {' and '.join(answer.verified.broken)}. "
             "Raise `margin`, or `verify` with more runs if the mean is within its own error of it."
         )
 
 
-def _show(model: Model, proposal: Proposal, title: str, json: bool) -> None:
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int, str], None]]:
+    """A bar that appears with the first run, since a model answers at once."""
+    bars = []
+
+    def update(done: int, total: int, phase: str) -> None:
+        if not bars:
+            bars.append(stack.enter_context(progress_bar("Simulating", "runs")))
+        bars[0](done, total, phase)
+
+    with ExitStack() as stack:
+        try:
+            yield update
+        except KeyboardInterrupt:
+            if bars:
+                note("The finished runs are kept. The same command goes on from there.")
+            raise
+
+
+def _show(model: Model, answer: Any, title: str, json: bool) -> None:
     if json:
-        print_json(proposal.to_json())
-        return
+        print_json(answer.to_json())
+    elif isinstance(answer, Proposal):
+        _print_proposal(model, answer, title)
+    else:
+        from ..finding_display import print_finding
+
+        print_finding(answer, title)
+    if isinstance(answer, Proposal) and answer.verified and answer.verified.wrong:
+        note(_misses(answer))
+
+
+def _misses(proposal: Proposal) -> str:
+    misses = []
+    for name in proposal.verified.wrong:
+        predicted, actual = proposal.predicted[name].mean, proposal.verified.actual[name]
+        if math.isnan(actual.mean):
+            misses.append(f"{name}, which some runs did not finish")
+            continue
+        promised, mean, error = map(cell, rounded(predicted, *actual[:2]))
+        misses.append(f"{name} ({promised} predicted, {mean} ± {error} measured)")
+    return (
+        f"The model was wrong, beyond the runs' own noise, about {'; '.join(misses)}. For a "
+        "measured answer, ask again with --simulate instead of --verify."
+    )
+
+
+def _print_proposal(model: Model, proposal: Proposal, title: str) -> None:
     config, free = proposal.config, proposal.free
     print_inputs("For", {name: value for name, value in config.items() if name not in free})
     if free:
@@ -161,10 +230,11 @@ def _print_verified(proposal: Proposal) -> None:
     for name, band in proposal.predicted.items():
         (mean, low, high), actual = rounded(*band), proposal.verified.actual[name]
         span = f"{cell(low)} to {cell(high)}"
-        rows.append((name, mean, *rounded(*actual[:2]), span, round(actual.inside)))
+        verdict = "WRONG" * (name in proposal.verified.wrong)
+        rows.append((name, mean, *rounded(*actual[:2]), span, round(actual.inside), verdict))
     print_table(
         f"Predicted, and simulated {proposal.verified.runs:,} times",
-        ["Output", "Predicted", "Actual", "± error", "90% band", "In it (%)"],
+        ["Output", "Predicted", "Actual", "± error", "90% band", "In it (%)", ""],
         rows,
     )
 

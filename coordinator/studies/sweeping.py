@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..cluster.tasks import open_tasks
+from ..cluster.tasks import InlineTasks, open_tasks
 from ..errors import RunError
 from .design import Design
 from .guarded_runs import stop_child
@@ -92,15 +92,22 @@ class _Unsaved:
         self._store.add(rows)
 
 
+def missing_runs(
+    design: Design, done: np.ndarray, tasks: InlineTasks, run_seconds: float | None
+) -> Generator[Outcome]:
+    """Make the runs that are not `done`, and yield them as they finish."""
+    backlog = Backlog(design, done, tasks.workers)
+    while backlog.runs:
+        calls = ((shares, design.simulation, run_seconds) for shares in backlog.tasks())
+        for _, outcome in tasks.stream(run_shares, calls, after_kill):
+            backlog.note(outcome)
+            yield outcome
+
+
 def _outcomes(design: Design, done: np.ndarray, options: SweepOptions) -> Iterator[Outcome]:
     tasks = open_tasks(options)
-    backlog = Backlog(design, done, tasks.workers)
     try:
-        while backlog.runs:
-            calls = ((shares, design.simulation, options.run_seconds) for shares in backlog.tasks())
-            for _, outcome in tasks.stream(run_shares, calls, after_kill):
-                backlog.note(outcome)
-                yield outcome
+        yield from missing_runs(design, done, tasks, options.run_seconds)
     except RunError as error:
         raise RunError(
             f"{error} The finished runs are stored; repeat the command to go on from there."

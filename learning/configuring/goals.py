@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...coordinator.errors import InputError, suggest
 from ...coordinator.formats.tables import column_key
 from ..columns import MAX_MAGNITUDE
-from ..model import Model
+from ..domain import Domain
 
 MAX_TEXT = 2000
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -57,16 +57,16 @@ class Goal(NamedTuple):
         """Those that it names: its aims first."""
         return [*self.mix, *self.targets, *(limit.name for limit in self.limits)]
 
-    def under(self, limits: Collection[Limit], model: Model) -> "Goal":
-        """The same aims, under other limits on the model's outputs and inputs."""
+    def under(self, limits: Collection[Limit], domain: Domain) -> "Goal":
+        """The same aims, under other limits on the domain's outputs and inputs."""
         return self._replace(
-            limits=[limit for limit in limits if limit.name in model.outputs],
-            bounds=[limit for limit in limits if limit.name in model.inputs],
+            limits=[limit for limit in limits if limit.name in domain.outputs],
+            bounds=[limit for limit in limits if limit.name in domain.inputs],
         )
 
 
 def parse_goal(
-    model: Model,
+    model: Domain,
     maximize: str | None = None,
     minimize: str | None = None,
     target: Texts | Mapping[str, Any] = None,
@@ -90,18 +90,39 @@ def parse_goal(
     return Goal(mix, targets, [], []).under(limits, model)
 
 
+def with_axes(domain: Domain, goal: Goal, tradeoff: Texts) -> tuple[Goal, dict[str, int]]:
+    """The goal, and each output of its trade-off curve, with 1 if more of it is better.
+
+    The goal tells. Where it is silent, the first is a gain and the second is its price.
+    """
+    if tradeoff is None:
+        if not any(goal):
+            raise InputError(NO_GOAL)
+        return goal, {}
+    pair = [known_name(n, domain.outputs, "output", domain.noun) for n in split_names(tradeoff)]
+    if len(pair) != 2 or pair[0] == pair[1]:
+        raise InputError("`tradeoff` takes two outputs, such as reward,messages_per_agent.")
+    wishes = {limit.name: -limit.sign for limit in goal.limits}
+    wishes |= {name: int(math.copysign(1, weight)) for name, weight in goal.mix.items()}
+    first = wishes.get(pair[0], -wishes.get(pair[1], -1))
+    if not goal.mix and not goal.targets:
+        goal = goal._replace(mix={pair[0]: first})
+    return goal, {pair[0]: first, pair[1]: wishes.get(pair[1], -first)}
+
+
 def split_names(listed: Texts) -> list[str]:
     """The names in a list, or in text with commas between them."""
     texts = listed.split(",") if isinstance(listed, str) else listed or ()
     return [str(name).strip() for name in texts if str(name).strip()]
 
 
-def known_name(name: str, known: Iterable[str], role: str) -> str:
-    """The model's own spelling of `name`."""
+def known_name(name: str, known: Iterable[str], role: str, owner: str = "model") -> str:
+    """The owner's own spelling of `name`."""
     spellings = {column_key(each): each for each in known}
     if column_key(name) not in spellings:
         raise InputError(
-            f"The model has no {role} {name.strip()[:60]!r}. {suggest(name, spellings.values())}"
+            f"The {owner} has no {role} {name.strip()[:60]!r}.",
+            remedy=suggest(name, spellings.values()),
         )
     return spellings[column_key(name)]
 
@@ -117,9 +138,9 @@ def _number(text: str) -> float | None:
     return None
 
 
-def _parse_mix(model: Model, text: str, option: str) -> dict[str, float]:
+def _parse_mix(domain: Domain, text: str, option: str) -> dict[str, float]:
     """A sum such as "reward - 0.1*messages_per_agent". Names may hold spaces and hyphens."""
-    keys = sorted(map(column_key, model.outputs), key=len, reverse=True)
+    keys = sorted(map(column_key, domain.outputs), key=len, reverse=True)
     spellings = "|".join(r"[\s_-]+".join(map(re.escape, key.split("_"))) for key in keys)
     term = re.compile(
         rf"([-+]?) ?(?:({_NUMBER}) ?\*? ?)?({spellings})(?: ?([*/]) ?({_NUMBER}))? ?(?=[-+]|$)"
@@ -131,12 +152,12 @@ def _parse_mix(model: Model, text: str, option: str) -> dict[str, float]:
         if not match or not abs(weight) <= MAX_MAGNITUDE:
             word = re.fullmatch(r"(?:[-+ *.\d]*)([a-z]\w*) ?(?:[-+].*)?", rest[:MAX_TEXT])
             if word:
-                known_name(word[1], model.outputs, "output")
+                known_name(word[1], domain.outputs, "output", domain.noun)
             raise InputError(
                 f"`{option}` takes an output, or a weighted sum of outputs such as "
                 f'"reward - 0.1*messages_per_agent", not {str(text)[:80]!r}.'
             )
-        name = known_name(match[3], model.outputs, "output")
+        name = known_name(match[3], domain.outputs, "output", domain.noun)
         mix[name] = mix.get(name, 0.0) + weight
         rest = rest[match.end() :]
     return mix
@@ -149,15 +170,15 @@ def _weight(sign: str, before: str | None, operator: str | None, after: str | No
     return float(sign + (before or "1")) * factor
 
 
-def _parse_target(model: Model, text: str) -> tuple[str, float]:
+def _parse_target(domain: Domain, text: str) -> tuple[str, float]:
     name, _, value = text.rpartition("=")
     number = _number(value)
     if not name.strip() or number is None:
         raise InputError(f"`target` takes OUTPUT=NUMBER, such as reward=80, not {text[:80]!r}.")
-    return known_name(name, model.outputs, "output"), number
+    return known_name(name, domain.outputs, "output", domain.noun), number
 
 
-def _parse_limits(model: Model, text: str) -> list[Limit]:
+def _parse_limits(domain: Domain, text: str) -> list[Limit]:
     parts = [_SYNONYMS.get(part, part).strip() for part in _RELATION.split(text)]
     if len(parts) == 5 and _number(parts[0]) is not None:
         pieces = [(parts[2], _MIRRORED[parts[1]], parts[0]), tuple(parts[2:])]
@@ -167,12 +188,12 @@ def _parse_limits(model: Model, text: str) -> list[Limit]:
         pieces = [tuple(parts)]
     else:
         raise InputError(f"`require` takes one limit, {_LIMIT_EXAMPLE}, not {text[:80]!r}.")
-    return [_limit(model, *piece) for piece in pieces]
+    return [_limit(domain, *piece) for piece in pieces]
 
 
-def _limit(model: Model, name: str, relation: str, text: str) -> Limit:
-    name = known_name(name, [*model.outputs, *model.inputs], "input or output")
-    declared = model.inputs.get(name)
+def _limit(domain: Domain, name: str, relation: str, text: str) -> Limit:
+    name = known_name(name, [*domain.outputs, *domain.inputs], "input or output", domain.noun)
+    declared = domain.inputs.get(name)
     if declared and declared.choices:
         if relation != "=":
             raise InputError(

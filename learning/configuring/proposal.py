@@ -1,7 +1,6 @@
 """Answers "how should I configure it?" for any model."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,8 +8,9 @@ import numpy as np
 
 from ...coordinator.errors import InputError, RunError
 from ..columns import Value
+from ..domain import Domain
 from ..model import Band, Model
-from .goals import NO_GOAL, Goal, Limit, Texts, known_name, split_names
+from .goals import Goal, Limit, Texts, known_name, split_names, with_axes
 from .search import Search
 from .space import Space
 
@@ -51,6 +51,21 @@ class Proposal:
     def meets_limits(self) -> bool:
         return all(check.met for check in self.limits)
 
+    def shortfall(self) -> str:
+        """Which limits it does not meet, and what to do about that."""
+        unmet = [check for check in self.limits if not check.met]
+        message = " ".join(
+            f"The limit {check.limit} cannot be met"
+            f"{' together with the others' if len(self.limits) > 1 else ''}: the nearest is a "
+            f"mean of {check.predicted:,.4g}, or {check.assured:,.4g} with the margin for the "
+            "model's error."
+            for check in unmet
+        )
+        remedy = "Loosen it, or list more inputs in `free`"
+        if all(check.limit.holds(check.predicted) for check in unmet):
+            remedy += "; a smaller `margin` accepts the risk"
+        return f"{message} {remedy}."
+
     def to_json(self) -> dict[str, Any]:
         answer: dict[str, Any] = _option_json(Option(self.config, self.predicted))
         answer["free"] = self.free
@@ -63,21 +78,10 @@ class Proposal:
 
 
 class Unreachable(RunError):
-    """No configuration meets the limits. `nearest` is the proposal that comes closest."""
+    """No configuration meets the limits. `nearest` is the answer that comes closest."""
 
-    def __init__(self, nearest: Proposal) -> None:
-        unmet = [check for check in nearest.limits if not check.met]
-        message = " ".join(
-            f"The limit {check.limit} cannot be met"
-            f"{' together with the others' if len(nearest.limits) > 1 else ''}: the nearest is a "
-            f"mean of {check.predicted:,.4g}, or {check.assured:,.4g} with the margin for the "
-            "model's error."
-            for check in unmet
-        )
-        remedy = "Loosen it, or list more inputs in `free`"
-        if all(check.limit.holds(check.predicted) for check in unmet):
-            remedy += "; a smaller `margin` accepts the risk"
-        super().__init__(f"{message} {remedy}.")
+    def __init__(self, nearest: Any) -> None:
+        super().__init__(nearest.shortfall())
         self.nearest = nearest
 
 
@@ -107,15 +111,10 @@ def propose(
     tradeoff: two outputs, for the curve between them.
     margin: scales the room that limits leave for the model's error.
     """
-    if not (isinstance(margin, int | float) and 0 <= margin <= MAX_MARGIN):
-        raise InputError(f"`margin` must be a number from 0 to {MAX_MARGIN}, not {margin!r}.")
-    axes = _axes(model, goal, tradeoff)
-    if not any(goal) and not axes:
-        raise InputError(NO_GOAL)
-    if axes and not goal.mix and not goal.targets:
-        goal = goal._replace(mix=dict([next(iter(axes.items()))]))
+    check_margin(margin)
+    goal, axes = with_axes(model, goal, tradeoff)
     pinned = [known_name(name, model.inputs, "input") for name in set]
-    changeable = _free_inputs(model, free, pinned)
+    changeable = free_inputs(model, free, pinned)
     start = _start(model, current, set, changeable, extrapolate)
     space = Space(model, start, changeable, goal.bounds)
 
@@ -144,6 +143,11 @@ def propose(
     return proposal
 
 
+def check_margin(margin: Any) -> None:
+    if not (isinstance(margin, int | float) and 0 <= margin <= MAX_MARGIN):
+        raise InputError(f"`margin` must be a number from 0 to {MAX_MARGIN}, not {margin!r}.")
+
+
 def _start(
     model: Model,
     current: Mapping[str, Any],
@@ -160,29 +164,12 @@ def _start(
     return model.point(values, extrapolate=True)
 
 
-def _free_inputs(model: Model, free: Texts, pinned: list[str]) -> list[str]:
+def free_inputs(domain: Domain, free: Texts, pinned: list[str]) -> list[str]:
     if free is None:
-        return [name for name, each in model.inputs.items() if each.free and name not in pinned]
-    chosen = list(
-        dict.fromkeys(known_name(name, model.inputs, "input") for name in split_names(free))
-    )
+        return [name for name, each in domain.inputs.items() if each.free and name not in pinned]
+    named = (known_name(name, domain.inputs, "input", domain.noun) for name in split_names(free))
+    chosen = list(dict.fromkeys(named))
     for name in chosen:
         if name in pinned:
             raise InputError(f"{name} is in both `set` and `free`. Drop it from one.")
     return chosen
-
-
-def _axes(model: Model, goal: Goal, tradeoff: Texts) -> dict[str, int]:
-    """Each output of the curve, with 1 if more of it is better.
-
-    The goal tells. Where it is silent, the first is a gain and the second is its price.
-    """
-    if tradeoff is None:
-        return {}
-    pair = [known_name(name, model.outputs, "output") for name in split_names(tradeoff)]
-    if len(pair) != 2 or pair[0] == pair[1]:
-        raise InputError("`tradeoff` takes two outputs, such as reward,messages_per_agent.")
-    wishes = {limit.name: -limit.sign for limit in goal.limits}
-    wishes |= {name: int(math.copysign(1, weight)) for name, weight in goal.mix.items()}
-    first = wishes.get(pair[0], -wishes.get(pair[1], -1))
-    return {pair[0]: first, pair[1]: wishes.get(pair[1], -first)}

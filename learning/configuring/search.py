@@ -12,7 +12,7 @@ import numpy as np
 from ..columns import Output
 from ..model import Model
 from .goals import Goal, Limit
-from .space import Space
+from .space import Space, mutated
 
 FIRST_SAMPLE = 768
 ROUNDS = 12  # and one more for each free input
@@ -80,10 +80,7 @@ class Search:
         sizes = np.geomspace(*_STEP_SIZES, ROUNDS + axes) if axes else ()
         for number, size in enumerate(sizes):
             parents = choose_parents(number / len(sizes))
-            cube = self._tried.cube[np.resize(parents, CHILDREN)]
-            moved = self._random.random(cube.shape) < max(0.25, min(0.7, 3 / axes))
-            # A long tail lets a late step still reach the next whole number.
-            cube = (cube + moved * size * self._random.standard_t(2, cube.shape)).clip(0, 1)
+            cube = mutated(self._tried.cube[np.resize(parents, CHILDREN)], size, self._random)
             children = self._evaluate(cube, self._space.points(cube))
             self._tried = Candidates(*map(np.concatenate, zip(self._tried, children, strict=True)))
 
@@ -122,14 +119,18 @@ class Search:
         violations = self._violations(limits)
         allowed = np.flatnonzero(violations == violations.min())
         gains = self._tried.mean[allowed][:, [self._columns[name] for name in axes]]
-        gains = gains * list(axes.values())
-        order = np.lexsort(-gains.T)  # best in the second output first
-        records = np.maximum.accumulate(gains[order, 0])
-        front = order[np.diff(records, prepend=-np.inf) > 0]
-        strides = np.diff(gains[front], axis=0) / np.maximum(np.ptp(gains[front], axis=0), 1e-300)
-        along = np.concatenate([[0], np.hypot(*strides.T).cumsum()])
-        stops = np.linspace(0, along[-1], count)
-        return allowed[front[np.unique(np.abs(along - stops[:, None]).argmin(axis=1))]]
+        return allowed[along_front(gains * list(axes.values()), count)]
+
+
+def along_front(gains: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` rows that no other beats in both of two columns, evenly spaced."""
+    order = np.lexsort(-gains.T)  # best in the second output first
+    records = np.maximum.accumulate(gains[order, 0])
+    front = order[np.diff(records, prepend=-np.inf) > 0]
+    strides = np.diff(gains[front], axis=0) / np.maximum(np.ptp(gains[front], axis=0), 1e-300)
+    along = np.concatenate([[0], np.hypot(*strides.T).cumsum()])
+    stops = np.linspace(0, along[-1], count)
+    return front[np.unique(np.abs(along - stops[:, None]).argmin(axis=1))]
 
 
 def _aim(output: Output, value: float) -> float:

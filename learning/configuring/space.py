@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from ...coordinator.errors import InputError
 from ..columns import Input
-from ..model import Model
+from ..domain import Domain
 from .goals import Limit
 
 FEW_LEVELS = 16  # an input with no more values than this divides the space into niches
@@ -16,15 +17,15 @@ _DIGITS = 4  # kept of an input that has no decimals of its own
 
 
 class Space:
-    """Maps the unit cube, with one axis for each free input, onto a model's points."""
+    """Maps the unit cube, with one axis for each free input, onto a domain's points."""
 
     def __init__(
-        self, model: Model, start: np.ndarray, free: Sequence[str], bounds: Sequence[Limit] = ()
+        self, domain: Domain, start: np.ndarray, free: Sequence[str], bounds: Sequence[Limit] = ()
     ) -> None:
         self.start = start
-        self.positions = [model.position(name) for name in free]
-        self.inputs = [model.card.inputs[at] for at in self.positions]
-        self.ranges = [_allowed(declared, bounds) for declared in self.inputs]
+        self.positions = [domain.position(name) for name in free]
+        self.inputs = [domain.by_position[at] for at in self.positions]
+        self.ranges = [_allowed(declared, bounds, domain) for declared in self.inputs]
         self.discrete = [
             at
             for at, declared, (low, high) in zip(
@@ -33,7 +34,7 @@ class Space:
             if declared.choices or (declared.decimals == 0 and high - low < FEW_LEVELS)
         ]
         for bound in bounds:
-            value = model.config(start)[bound.name]
+            value = domain.config(start)[bound.name]
             if bound.name not in free and not bound.holds(value):
                 raise InputError(
                     f"`require` asks for {bound}, but {bound.name} stays at "
@@ -57,6 +58,28 @@ class Space:
             points[:, at] = values.clip(low, high)
         return points
 
+    def cube(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `points`."""
+        cube = np.empty((len(points), len(self.positions)))
+        for axis, at, declared, (low, high) in zip(
+            cube.T, self.positions, self.inputs, self.ranges, strict=True
+        ):
+            if at in self.discrete:
+                axis[:] = (points[:, at] - low + 0.5) / (high - low + 1)
+            else:
+                axis[:] = _OVERSHOOT + _share(points[:, at], declared, low, high) * (
+                    1 - 2 * _OVERSHOOT
+                )
+        return cube
+
+    def coordinates(self, points: np.ndarray) -> np.ndarray:
+        """Where each point is along each free input, from 0 to 1. A choice keeps its number."""
+        columns = [
+            points[:, at] if declared.choices else _share(points[:, at], declared, *ends)
+            for at, declared, ends in zip(self.positions, self.inputs, self.ranges, strict=True)
+        ]
+        return np.array(columns).reshape(len(columns), len(points)).T
+
     def nearest_to_start(self) -> np.ndarray:
         """The starting point, moved as little as the bounds demand."""
         point = self.start.copy()
@@ -73,6 +96,19 @@ class Space:
         return total
 
 
+def mutated(cube: np.ndarray, size: Any, random: np.random.Generator) -> np.ndarray:
+    """Each row, moved by about `size` along some of the axes."""
+    moved = random.random(cube.shape) < max(0.25, min(0.7, 3 / cube.shape[1]))
+    # A long tail lets a small step still reach the next whole number.
+    return (cube + moved * size * random.standard_t(2, cube.shape)).clip(0, 1)
+
+
+def _share(values: np.ndarray, declared: Input, low: float, high: float) -> np.ndarray:
+    if declared.logarithmic:
+        values, low, high = np.log(values), math.log(low), math.log(high)
+    return (values - low) / (high - low or 1)
+
+
 def _decimals(declared: Input) -> int:
     if declared.decimals is not None:
         return declared.decimals
@@ -81,8 +117,8 @@ def _decimals(declared: Input) -> int:
     return _DIGITS - math.floor(math.log10(size))
 
 
-def _allowed(declared: Input, bounds: Sequence[Limit]) -> tuple[float, float]:
-    """The lowest and the highest valid value that the model knows and the bounds permit."""
+def _allowed(declared: Input, bounds: Sequence[Limit], domain: Domain) -> tuple[float, float]:
+    """The lowest and the highest valid value that the domain has and the bounds permit."""
     own = [bound for bound in bounds if bound.name == declared.name]
     low, high = declared.low, declared.high
     decimals = _decimals(declared)
@@ -99,7 +135,8 @@ def _allowed(declared: Input, bounds: Sequence[Limit]) -> tuple[float, float]:
     if low > high:
         known = ", ".join(declared.choices) or f"{declared.low:g} to {declared.high:g}"
         raise InputError(
-            f"No value of {declared.name} that the model was trained on ({known}) meets "
-            f"{' and '.join(map(str, own))}. Loosen `require`."
+            f"No value of {declared.name} {domain.ranges_are} ({known}) meets "
+            f"{' and '.join(map(str, own))}.",
+            remedy="Loosen `require`.",
         )
     return low, high

@@ -1,5 +1,6 @@
 """Figures of a model: its fit, a trade-off curve, and what its inputs do."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...learning.configuring.proposal import Proposal
 from ...learning.fitting.dataset import Runs
 from ...learning.model import Model
 from ...learning.sensitivity import Explanation, Response
+from ..experiments.finding import Finding
 from .labels import axis_label
 from .style import COLOURS, panel_grid, panels
 
@@ -62,22 +64,26 @@ def fit_figure(model: Model, runs: Runs) -> Figure:
     return figure
 
 
-def tradeoff_figure(model: Model, proposal: Proposal) -> Figure:
-    """The best that one output can be at each level of another, with the proposal marked."""
-    gain, price = proposal.axes
-    levels = [option.predicted[price].mean for option in proposal.tradeoff]
-    mean, low, high = np.array([option.predicted[gain] for option in proposal.tradeoff]).T
+def tradeoff_figure(outputs: Mapping[str, Output], answer: "Proposal | Finding") -> Figure:
+    """The best that one output can be at each level of another, with the answer marked."""
+    gain, price = answer.axes
+    if isinstance(answer, Proposal):
+        own, spread, title = answer.predicted, "90% of single runs", "Proposal"
+    else:
+        own, spread, title = answer.measured, "95% interval of the mean", "Answer"
+    levels = np.array([option[1][price].mean for option in answer.tradeoff], float)
+    gains = np.array([option[1][gain][:3] for option in answer.tradeoff], float).reshape(-1, 3)
+    mean, low, high = gains[np.argsort(levels)].T
+    levels = np.sort(levels)
     with panels(size=(6.4, 4.2)) as (figure, (axis,)):
-        axis.fill_between(levels, low, high, alpha=0.15, linewidth=0, label="90% of single runs")
+        axis.fill_between(levels, low, high, alpha=0.15, linewidth=0, label=spread)
         axis.plot(levels, mean, marker="o", label="Best mean")
-        chosen = proposal.predicted[price].mean, proposal.predicted[gain].mean
-        axis.plot(*chosen, "*", markersize=14, color=COLOURS[1], label="Proposal")
-        for limit in (
-            check.limit for check in proposal.limits if check.limit.name in proposal.axes
-        ):
+        chosen = np.array([own[price].mean, own[gain].mean], float)
+        axis.plot(*chosen, "*", markersize=14, color=COLOURS[1], label=title)
+        for limit in (check.limit for check in answer.limits if check.limit.name in answer.axes):
             line = axis.axvline if limit.name == price else axis.axhline
             line(limit.value, color="black", linestyle="--", linewidth=1, label=str(limit))
-        axis.set(xlabel=_label(model.outputs[price]), ylabel=_label(model.outputs[gain]))
+        axis.set(xlabel=_label(outputs[price]), ylabel=_label(outputs[gain]))
         axis.legend()
     return figure
 

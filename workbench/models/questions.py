@@ -1,9 +1,8 @@
-"""Questions to a model: what will this team do, and how should it be configured?
+"""Questions to a model: what will this team do, and which inputs matter?
 
 Without `model`, they go to the TeamSim model that ships in the package.
 """
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +10,6 @@ from typing import Any, overload
 
 from ...coordinator.errors import InputError
 from ...coordinator.formats.files import PathLike
-from ...learning.configuring.goals import Texts, parse_goal
-from ...learning.configuring.proposal import Proposal, propose
 from ...learning.model import Band, Model
 from ...learning.sensitivity import Explanation, explain_model
 from .held_inputs import learned_only
@@ -73,75 +70,6 @@ def predict(
     if out is not None:
         raise InputError("`out` takes the predictions for a `table`. Give one, or leave `out` out.")
     return loaded.predict(learned_only(loaded, set), extrapolate)
-
-
-def configure(
-    model: ModelLike = None,
-    *,
-    maximize: str | None = None,
-    minimize: str | None = None,
-    target: Texts | Mapping[str, Any] = None,
-    require: Texts = None,
-    set: Mapping[str, Any] = {},
-    current: Mapping[str, Any] = {},
-    free: Texts = None,
-    tradeoff: Texts = None,
-    margin: float = 1.0,
-    extrapolate: bool = False,
-    verify: int | None = None,
-    simulation: Any = None,
-    plot: PathLike | None = None,
-    **where: Any,
-) -> Proposal:
-    """The configuration that best meets a goal. Raises `Unreachable` if its limits cannot be met.
-
-    maximize, minimize: an output, or a mix such as "reward - 0.1*messages_per_agent".
-    target: values to aim at, such as "reward=80".
-    require: limits on outputs' means and on inputs, such as ["bytes<=2e6", "2<=ttl<=5"].
-    set: inputs that are pinned.
-    current: a running mission's whole configuration; its free inputs may change.
-    free: the inputs that may change, instead of the model's own choice.
-    tradeoff: two outputs, for the curve between them, which `plot` draws.
-    margin: scales the room that limits leave for the model's error.
-    verify: how many runs of the answer to simulate, where `backend` and `address` say.
-    simulation: your own, to verify with, such as "my.py:MySimulation".
-    """
-    loaded = load_model(model)
-    if plot is not None:
-        from ..figures.style import figure_path
-
-        figure_path(plot)
-        if tradeoff is None:
-            raise InputError("`plot` draws the trade-off curve, so name its outputs in `tradeoff`.")
-    verifier = None
-    if verify is not None:
-        from .verification import Verifier
-
-        verifier = Verifier(loaded, verify, simulation, where)
-    elif simulation is not None:
-        raise InputError("`simulation` serves only `verify`. Give that a number of runs.")
-    elif where:
-        from ...coordinator.inputs.where import Where
-
-        Where.parse(where)  # a misspelt option lands there
-    proposal = propose(
-        loaded,
-        parse_goal(loaded, maximize, minimize, target, require),
-        set=learned_only(loaded, set),
-        current=learned_only(loaded, {name: current[name] for name in current if name != "steps"}),
-        free=free,
-        tradeoff=tradeoff,
-        margin=margin,
-        extrapolate=extrapolate,
-    )
-    if verifier:
-        proposal = dataclasses.replace(proposal, verified=verifier.check(proposal, set))
-    if plot is not None:
-        from ..figures.model import tradeoff_figure
-        from ..figures.style import save_figure
-
-        save_figure(tradeoff_figure(loaded, proposal), plot)
-    return proposal
 
 
 def explain(

@@ -1,5 +1,6 @@
 """Runs a model's proposal in the simulator, to set what happens beside what was predicted."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,15 +8,17 @@ import numpy as np
 
 from ...coordinator.cluster.tasks import open_tasks
 from ...coordinator.errors import InputError
-from ...coordinator.formats.tables import column_key
 from ...coordinator.inputs.where import Where
+from ...coordinator.studies import statistics
 from ...coordinator.studies.batch import columns, run_batch
 from ...learning.configuring.proposal import Proposal
 from ...learning.model import Model
 from ..simulations import BUILT_IN, find_simulation
-from .held_inputs import as_option
+from .origins import older_rules, trusted
 
 MAX_RUNS = 100_000
+FALSE_ALARMS = 0.05  # the chance that a model which is right is called wrong about any output
+LEAST_MISS = 0.01  # in standard deviations of the output over all configurations
 
 
 class Actual(NamedTuple):
@@ -32,6 +35,7 @@ class Verification(NamedTuple):
     runs: int
     actual: dict[str, Actual]
     broken: list[str]  # the limits that the runs' mean did not keep
+    wrong: list[str]  # the outputs whose predicted mean is further off than the runs' noise
 
     def to_json(self) -> dict[str, Any]:
         actual = {name: each._asdict() for name, each in self.actual.items()}
@@ -41,8 +45,8 @@ class Verification(NamedTuple):
 class Verifier:
     """Checks first that it can run, so that no search is wasted."""
 
-    def __init__(self, model: Model, runs: int, simulation: Any, where: Mapping[str, Any]) -> None:
-        self._runs, self._where = runs, Where.parse(where)
+    def __init__(self, model: Model, runs: int, simulation: Any, where: Where) -> None:
+        self._runs, self._where, self._outputs = runs, where, model.outputs
         if not isinstance(runs, int) or not 1 <= runs <= MAX_RUNS:
             raise InputError(f"`verify` takes a number of runs from 1 to {MAX_RUNS:,}, not {runs}.")
         origin = model.card.origin
@@ -56,23 +60,18 @@ class Verifier:
                 f"The model learned runs of {origin.simulation!r}, and is not trusted to run code. "
                 "To `verify`, give it again as `simulation`, such as my.py:MySimulation."
             )
+        if older := older_rules(model):
+            raise InputError(
+                f"{older} So `verify` would compare runs of different rules. Repeat its sweep and "
+                "train it again, or ask to `simulate`."
+            )
         self._simulation = simulation or (origin and origin.simulation)
         self._fixed = origin.fixed if origin else {}
 
     def check(self, proposal: Proposal, given: Mapping[str, Any]) -> Verification:
         """Only files and code that are among the inputs that the caller has `given` are loaded."""
         simulation = find_simulation(self._simulation)
-        values, named = self._fixed | proposal.config, set(map(column_key, given))
-        for name, declared in simulation.Config.parameters().items():
-            if name not in values:
-                continue
-            value = values[name] = as_option(values[name], declared.default)
-            if declared.load and value not in ("", *declared.choices) and name not in named:
-                raise InputError(
-                    f"The model sets {name} to {value!r}, and is not trusted to load files or "
-                    f"code. To `verify`, give it again: `set` {name}={value}."
-                )
-        config = simulation.Config.parse(values)
+        config = simulation.Config.parse(trusted(simulation, self._fixed | proposal.config, given))
         if lacking := proposal.predicted.keys() - columns(simulation, config).keys():
             raise InputError(
                 f"`simulation` has no result {min(lacking)!r}, which the model predicts."
@@ -80,12 +79,24 @@ class Verifier:
         tasks = open_tasks(self._where)
         shares = np.array_split(np.arange(self._runs), min(tasks.workers, self._runs))
         batches = tasks.map(run_batch, [(simulation, config, seeds.tolist()) for seeds in shares])
-        actual = {}
+        actual, wrong = {}, []
         for name, band in proposal.predicted.items():
             results = np.array([row[name] for batch in batches for row in batch], float)
-            error = float(results.std(ddof=1) / self._runs**0.5) if self._runs > 1 else None
             inside = 100 * float(np.mean((band.low <= results) & (results <= band.high)))
-            actual[name] = Actual(float(results.mean()), error, inside)
+            estimate = statistics.mean(results)  # NaN, if a run did not finish
+            error = estimate.error if self._runs > 1 else None
+            actual[name] = Actual(estimate.value, error, inside)
+            if self._is_wrong(name, band.mean, estimate):
+                wrong.append(name)
         limits = [check.limit for check in proposal.limits]
         broken = [str(limit) for limit in limits if not limit.holds(actual[limit.name].mean)]
-        return Verification(self._runs, actual, broken)
+        return Verification(self._runs, actual, broken, wrong)
+
+    def _is_wrong(self, name: str, predicted: float, actual: statistics.Estimate) -> bool:
+        """Runs that all give one value have no noise, so a miss must also be of some size."""
+        scale = self._outputs[name].scale
+        is_visible = abs(scale.apply(predicted) - scale.apply(actual.value)) > LEAST_MISS
+        noise = actual.margin(FALSE_ALARMS / len(self._outputs))
+        return bool(is_visible and abs(predicted - actual.value) > noise) or math.isnan(
+            actual.value
+        )

@@ -9,7 +9,8 @@ from ...coordinator.cluster.tasks import InlineTasks
 from ...coordinator.studies import statistics
 from ...learning.configuring.goals import parse_goal
 from ...learning.configuring.proposal import Unreachable
-from ..models.questions import configure, load_model
+from ..configuring import configure
+from ..models.questions import load_model
 from .director import start_scenario
 from .reading import Scenario, ScenarioLike, load_scenario, scenario_names
 from .segments import Segment

@@ -7,7 +7,7 @@ from typing import Any
 from nicegui import ui
 
 from ....learning.configuring.proposal import Option, Proposal, Unreachable
-from ....workbench.models.questions import configure
+from ....workbench.configuring import configure
 from ....workbench.scenarios.director import Autopilot
 from ....workbench.scenarios.orders import known_inputs
 from ..state import words
@@ -133,7 +133,10 @@ class Finder:
         self._find.props("loading")
         try:
             question["current"] = known_inputs(self._model, current)
-            asked.proposal = await asyncio.to_thread(configure, self._model, **question)
+            answer: Any = await asyncio.to_thread(
+                configure, self._model, simulate=False, **question
+            )
+            asked.proposal = answer
         except Unreachable as error:
             asked.proposal = error.nearest
             self._problem.text = "No configuration keeps these limits. This is the nearest."

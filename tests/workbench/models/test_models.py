@@ -141,7 +141,7 @@ def test_a_missions_whole_configuration_is_understood():
 
 @pytest.mark.parametrize("change", [{"latency": 2}, {"bandwidth": "500"}, {"steps": 100}])
 def test_other_links_are_refused_with_a_study_that_covers_them(change):
-    for ask in (predict, lambda set: configure(maximize="reward", set=set)):
+    for ask in (predict, lambda set: configure(maximize="reward", set=set, simulate=False)):
         with pytest.raises(NotLearned) as refusal:
             ask(set=change | {"ttl": 2})
         _, study, _, commands = str(refusal.value).split("\n\n")
@@ -251,6 +251,18 @@ def test_configure_fails_when_the_simulator_breaks_a_limit(command):
     model.revised(outputs=tuple(outputs)).save("wrong.model")
     line = "configure --model wrong.model --maximize reward --require messages_per_agent<=20"
     assert "broke messages_per_agent<=20" in command(f"{line} --verify 2 --backend inline", 1)
+
+
+def test_verify_says_when_the_model_was_wrong_beyond_the_runs_noise(command):
+    model = load_model()
+    outputs = list(model.card.outputs)
+    scale = outputs[2].scale.model_copy(update={"centre": outputs[2].scale.centre + 0.4})
+    outputs[2] = outputs[2].model_copy(update={"scale": scale})
+    model.revised(outputs=tuple(outputs)).save("wrong.model")
+    line = "configure --maximize reward --require ttl<=2 --verify 8 --backend inline"
+    assert "messages_per_agent" not in command(f"{line} --json")["verified"]["wrong"]
+    said = command(f"{line} --model wrong.model").partition("The model was wrong")[2]
+    assert "messages_per_agent" in said and "--simulate" in said
 
 
 @pytest.mark.parametrize(

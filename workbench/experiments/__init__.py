@@ -1,0 +1,1 @@
+"""Configures any simulation by running it: `configure --simulate`."""
