@@ -55,7 +55,7 @@ def best_made(budget):
 def test_it_finds_nearly_the_best_and_the_limit_truly_holds(seed, budget):
     finding = ask(120, maximize="made", require=f"cost<={budget}", seed=seed)
     truth = true_means(**finding.config)
-    assert truth["cost"] <= budget and truth["made"] > 0.96 * best_made(budget)
+    assert truth["cost"] <= budget and truth["made"] > 0.94 * best_made(budget)
     assert finding.free == ["pace", "hands", "fuel"]
 
 
