@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from typing import Any
@@ -40,6 +40,15 @@ def print_json(value: dict[str, Any], indent: int | None = 2) -> None:
 
 def note(text: str) -> None:
     print(text, file=sys.stderr)
+
+
+def note_unfinished(counts: Mapping[str, int]) -> None:
+    for name, count in counts.items():
+        note(f"In {name}, {count:,} runs did not finish. Their cells are empty.")
+
+
+def or_unfinished(result: float | None) -> float | str:
+    return "did not finish" if result is None else result
 
 
 def cell(value: Any) -> str:

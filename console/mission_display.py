@@ -6,7 +6,7 @@ from cyclopts import Group, Parameter
 
 from ..coordinator.engine.result import OutputError, Result
 from ..workbench import missions
-from .display import cell, note, print_json, print_senders, print_table, progress_bar
+from .display import cell, note, or_unfinished, print_json, print_senders, print_table, progress_bar
 from .options import JsonFlag
 
 if TYPE_CHECKING:
@@ -88,7 +88,10 @@ def _show_result(result: Result, json: bool) -> None:
     print_table(
         f"Results of {result.steps:,} steps, seed {result.config.seed}",
         ["", "", ""],
-        [(name, value, measures[name].unit) for name, value in result.results.items()],
+        [
+            (name, or_unfinished(value), "" if value is None else measures[name].unit)
+            for name, value in result.results.items()
+        ],
     )
     print_table("Traffic: what agents said", ["", "Messages", "Bytes"], _traffic_rows(result))
     if "radio" in result.traffic:
@@ -118,7 +121,7 @@ def _show_segments(title: str, segments: list["Segment"]) -> None:
         if not all(each.predicted for each in segments):
             footnotes.append("? The model was not trained on these inputs.")
     else:
-        actual = [(_span(each), *each.actual.values()) for each in segments]
+        actual = [(_span(each), *map(or_unfinished, each.actual.values())) for each in segments]
         print_table("After each event", ["Over steps", *names], actual)
     if footnotes:
         print(*footnotes, "", sep="\n")
@@ -136,7 +139,10 @@ def _span(segment: "Segment") -> str:
 
 def _pair(segment: "Segment", name: str) -> str:
     band, actual = segment.predicted.get(name), segment.actual.get(name)
-    return "" if actual is None else f"{_short(band.mean) if band else '?'} / {_short(actual)}"
+    if name not in segment.actual:
+        return ""
+    shown = or_unfinished(actual) if actual is None else _short(actual)
+    return f"{_short(band.mean) if band else '?'} / {shown}"
 
 
 def _short(value: float) -> str:

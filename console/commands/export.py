@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..display import print_json
+from ..display import note_unfinished, print_json
 from ..options import Folder, JsonFlag
 
 
@@ -18,10 +18,13 @@ def export(
 
     Example: teamwire export planners --out planners.csv
     """
+    from ...coordinator.studies.results_folder import open_results
     from ...workbench.studies import exporting
 
     file, rows = exporting.export(folder, out)
+    unfinished = open_results(folder).unfinished()
     if json:
-        print_json({"file": str(file), "rows": rows})
+        print_json({"file": str(file), "rows": rows, "unfinished": unfinished})
     else:
         print(f"Wrote {rows:,} runs to {file}.")
+        note_unfinished(unfinished)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from ...coordinator.studies.sweep_options import SweepOptions
-from ..display import note, print_json, progress_bar
+from ..display import note, note_unfinished, print_json, progress_bar
 from ..options import JsonFlag, flag, with_options
 
 
@@ -35,6 +35,7 @@ def sweep(
         print(f"{summary.runs:,} runs at {summary.points:,} points{stored}.")
         if not dry_run:
             print(f"Ran {summary.ran:,} in {summary.seconds:.1f} s. The results are in {out}.")
+        note_unfinished(summary.unfinished)
     if summary.failed:
         note(
             f"teamwire: {summary.failed:,} runs failed. Their rows give the cause in `error`, and "

@@ -1,6 +1,7 @@
 """Reads a results folder. It holds data alone: nothing that it names is imported or run."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -134,12 +135,20 @@ class Results:
         return chunk
 
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
-        """The runs that finished without failing, by point and replication."""
+        """The runs that did not fail, by point and replication."""
         return self._gathered(FINISHED, list(columns or self.columns))
 
     def failures(self) -> pa.Table:
         """The runs that failed, each with its cause in `error`."""
         return self._gathered(FAILED, list(self.columns))
+
+    def unfinished(self) -> dict[str, int]:
+        """For each result that some runs did not finish, how many. Their cells are empty."""
+        names = [name for name, column in self.measures.items() if column.may_not_finish]
+        counts = Counter[str]()
+        for chunk in self.chunks(names) if names else ():
+            counts.update({name: chunk[name].null_count for name in names})
+        return dict(+counts)
 
     def _gathered(self, prefix: str, columns: list[str]) -> pa.Table:
         names = list(dict.fromkeys([*columns, *ORDER]))

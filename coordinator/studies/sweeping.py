@@ -12,6 +12,7 @@ from ..cluster.tasks import InlineTasks, open_tasks
 from ..errors import RunError
 from .design import Design
 from .guarded_runs import stop_child
+from .results_folder import open_results
 from .store import Store, open_store, stored_runs
 from .study_plan import StudyPlan
 from .sweep_options import SweepOptions
@@ -33,6 +34,7 @@ class SweepSummary(NamedTuple):
     failed: int = 0
     first_error: str | None = None
     seconds: float = 0.0
+    unfinished: dict[str, int] = {}  # by result, how many of the folder's runs did not finish it
 
 
 def preview_sweep(design: Design, folder: Path | None) -> SweepSummary:
@@ -62,8 +64,10 @@ def run_sweep(
         finally:
             stop_child()
             unsaved.save()
-    seconds = time.perf_counter() - began
-    return SweepSummary(folder, design.points, runs, stored, ran, failed, first_error, seconds)
+    seconds, unfinished = time.perf_counter() - began, open_results(folder).unfinished()
+    return SweepSummary(
+        folder, design.points, runs, stored, ran, failed, first_error, seconds, unfinished
+    )
 
 
 class _Unsaved:

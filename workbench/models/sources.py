@@ -92,12 +92,23 @@ def _open_sweep(folder: PathLike, inputs: list[str], outputs: list[str]) -> Sour
             f"Varied in the sweep, but not inputs, so seen as noise: {', '.join(ignored)}."
         )
     outputs = [known_name(name, columns, "column") for name in outputs]
+    # The runs that did finish are the quick ones, so a model of them alone would promise too much.
+    unfinished = {
+        name: f"In {name}, {count:,} of {len(table):,} runs did not finish, so it cannot be "
+        "learned. Sweep with more `steps` or narrower ranges, so that all do."
+        for name, count in results.unfinished().items()
+    }
+    if refused := [name for name in (*inputs, *outputs) if name in unfinished]:
+        raise InputError(unfinished[refused[0]])
     if not outputs:
-        usual = [*results.measures, TRAFFIC_OUTPUT]
+        notes += unfinished.values()
+        usual = [name for name in (*results.measures, TRAFFIC_OUTPUT) if name not in unfinished]
         usual += [name for name in RADIO_OUTPUTS if name in results.outputs and name not in usual]
         outputs = [name for name in usual if name in varied]
         if constant := [name for name in usual if name not in varied]:
             notes.append(f"The same in every run, so left out: {', '.join(constant)}.")
+    if unfinished and not outputs:
+        raise InputError(" ".join(unfinished.values()))
     origin = Origin(
         simulation=results.simulation,
         version=results.manifest.simulation_version,

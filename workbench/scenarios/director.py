@@ -60,7 +60,7 @@ class Director:
             raise InputError(f"`steps` must be a whole number of at least 0, not {steps!r}.")
         until = last if steps is None else min(last, mission.step + steps)
         self._act()
-        while mission.step < until:
+        while mission.step < until and not mission.finished:
             due = self._script.next_step(self._next_step)
             mission.advance(min(until, last if due is None else due) - mission.step)
             self._act()
@@ -83,7 +83,7 @@ class Director:
                 f"The mission was advanced past step {due}, where its scenario acts. Call the "
                 "director's `advance`, not the mission's."
             )
-        if due == mission.step:
+        if due == mission.step and not mission.finished:
             turn = self._script.turn(mission.step, mission.config)
             if turn.changes:
                 mission.change(**turn.changes)

@@ -44,9 +44,15 @@ class Painter:
             # Matplotlib hides a label that starts with an underscore.
             style = line_style(position) | {"label": f" {terms.value(by or '', level)}"}
             draw(ax, panel._replace(at=panel.at | ({by: level} if by else {})), style)
-        ax.set(xlabel=terms.heading(x or panel.y), ylabel=terms.heading(panel.y) if x else "Runs")
+        if x:
+            ax.set(xlabel=self._heading(x), ylabel=self._heading(panel.y))
+        else:
+            ax.set(xlabel=terms.heading(panel.y), ylabel="Runs")
         settings = (f"{terms.heading(n)}: {terms.value(n, v)}" for n, v in panel.at.items())
         ax.set_title(", ".join(settings))
+
+    def _heading(self, name: str) -> str:
+        return self._terms.heading(name) + ", median" * (name in self._runs.finishing)
 
     def _series(self, keys: Sequence[str], column: str, panel: Panel) -> dict[Key, Observations]:
         """The groups by `keys`, among the panel's runs."""

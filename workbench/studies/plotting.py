@@ -98,6 +98,8 @@ def plot(
         scales.apply(axes)
         if by:
             add_legend(figure, axes, terms.heading(by))
+        if size:
+            _wrap_to_fit(figure, axes)
         notes += runs.identical_groups() if xs else []
         if not bare:
             caption = textwrap.fill(" ".join(notes), round(17 * figure.get_figwidth()))
@@ -129,6 +131,22 @@ def _layout(panels: int, columns: int | None, size: Any) -> tuple[int, tuple[flo
             "panels out with `y` or `set`."
         )
     return best, cells[best]
+
+
+def _wrap_to_fit(figure: Figure, axes: list[Any]) -> None:
+    """In small panels, labels would run into those of their neighbours."""
+    figure.draw_without_rendering()
+    for ax in axes:
+        box = ax.get_window_extent()
+        for text, side in (
+            (ax.title, "width"),
+            (ax.xaxis.label, "width"),
+            (ax.yaxis.label, "height"),
+        ):
+            if (excess := getattr(text.get_window_extent(), side) / getattr(box, side)) > 1:
+                longest = max(map(len, text.get_text().splitlines()))
+                letters = max(1, int(longest / excess))
+                text.set_text(textwrap.fill(text.get_text(), letters, break_long_words=False))
 
 
 def _inches(size: Any) -> tuple[float, float]:

@@ -112,6 +112,8 @@ class Scales:
             axis.minorticks_off()
         elif name in self._runs.varied and is_whole and not is_log:
             axis.set_major_locator(whole_ticks())
+        if name in self._runs.gridded:  # also the levels at which there is nothing to draw
+            ax.update_datalim([(level, 1) for level in values], updatey=False)
         ax.autoscale(axis=which)
         if name in self._limits:
             ax.set(**{f"{which}lim": self._limits[name]})

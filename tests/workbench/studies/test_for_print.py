@@ -33,6 +33,14 @@ def test_the_command_takes_a_size_words_and_units(folder, tmp_path):
     assert Image.open(file).size == (600, 450)
 
 
+def test_the_words_of_small_panels_do_not_collide(folder):
+    figure = plot(folder, x="subset_size", by="planner", size=(5.2, 1.8), bare=True).figure
+    figure.draw_without_rendering()
+    for texts in zip(*((ax.title, ax.xaxis.label) for ax in figure.axes), strict=True):
+        left, middle, right = (text.get_window_extent() for text in texts)
+        assert left.x1 < middle.x0 and middle.x1 < right.x0
+
+
 def test_units_convert_the_data_and_name_the_axis(folder):
     sent = pd.read_parquet(folder).query("planner == 'random' and subset_size == 1")
     sent = sent.groupby("latency").bytes.mean()
