@@ -1,4 +1,3 @@
-import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -189,8 +188,8 @@ def _misses(proposal: Proposal) -> str:
     misses = []
     for name in proposal.verified.wrong:
         predicted, actual = proposal.predicted[name].mean, proposal.verified.actual[name]
-        if math.isnan(actual.mean):
-            misses.append(f"{name}, which some runs did not finish")
+        if actual.unfinished:
+            misses.append(f"{name}, which {actual.unfinished:,} runs did not finish")
             continue
         promised, mean, error = map(cell, rounded(predicted, *actual[:2]))
         misses.append(f"{name} ({promised} predicted, {mean} ± {error} measured)")
@@ -231,12 +230,17 @@ def _print_verified(proposal: Proposal) -> None:
         (mean, low, high), actual = rounded(*band), proposal.verified.actual[name]
         span = f"{cell(low)} to {cell(high)}"
         verdict = "WRONG" * (name in proposal.verified.wrong)
-        rows.append((name, mean, *rounded(*actual[:2]), span, round(actual.inside), verdict))
+        found = _measured(actual), None if actual.unfinished else rounded(actual.standard_error)[0]
+        rows.append((name, mean, *found, span, round(actual.inside), verdict))
     print_table(
         f"Predicted, and simulated {proposal.verified.runs:,} times",
         ["Output", "Predicted", "Actual", "± error", "90% band", "In it (%)", ""],
         rows,
     )
+
+
+def _measured(actual: Any) -> float | str | None:
+    return f"{actual.unfinished:,} did not finish" if actual.unfinished else rounded(actual.mean)[0]
 
 
 def _print_limits(proposal: Proposal) -> None:
@@ -249,5 +253,5 @@ def _print_limits(proposal: Proposal) -> None:
         headers += ["Actual mean", "Kept"]
         for row, check in zip(rows, proposal.limits, strict=True):
             kept = "NO" if str(check.limit) in proposal.verified.broken else "yes"
-            row += [*rounded(proposal.verified.actual[check.limit.name].mean), kept]
+            row += [_measured(proposal.verified.actual[check.limit.name]), kept]
     print_table("Limits", headers, rows)

@@ -151,7 +151,7 @@ class Runs:
         positions = {level: position for position, level in enumerate(self.levels(name))}
         coded = self._table[name].combine_chunks().dictionary_encode(null_encoding="encode")
         distinct = np.array([positions[value] for value in coded.dictionary.to_pylist()], np.int64)
-        return distinct[np.from_dlpack(coded.indices)]
+        return distinct[np.from_dlpack(coded.indices).astype(np.intp)]
 
     def groups(self, keys: Sequence[str], column: str) -> dict[Key, Observations]:
         """A column's observations at each combination of the inputs `keys`, pooling the others.

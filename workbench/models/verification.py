@@ -27,6 +27,7 @@ class Actual(NamedTuple):
     mean: float
     standard_error: float | None  # of that mean; None for a single run
     inside: float  # the percentage of the runs that fell in the predicted band
+    unfinished: int = 0  # runs that did not finish; with any, the mean is NaN
 
 
 class Verification(NamedTuple):
@@ -85,7 +86,7 @@ class Verifier:
             inside = 100 * float(np.mean((band.low <= results) & (results <= band.high)))
             estimate = statistics.mean(results)  # NaN, if a run did not finish
             error = estimate.error if self._runs > 1 else None
-            actual[name] = Actual(estimate.value, error, inside)
+            actual[name] = Actual(estimate.value, error, inside, int(np.isnan(results).sum()))
             if self._is_wrong(name, band.mean, estimate):
                 wrong.append(name)
         limits = [check.limit for check in proposal.limits]

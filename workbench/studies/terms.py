@@ -21,6 +21,13 @@ _CONVERTIBLE: tuple[dict[str, float], ...] = (
     {"µJ": 1e-6, "mJ": 1e-3, "J": 1, "kJ": 1e3},
     {"mm": 1e-3, "cm": 1e-2, "m": 1, "km": 1e3},
 )
+# Traffic columns have their unit in their name. Each such word: the unit, and what it measures.
+_UNIT_WORDS = {
+    "bytes": ("B", "traffic"),
+    "joules": ("J", "energy"),
+    "s": ("s", ""),
+    "ms": ("ms", ""),
+}
 _COUNTED = {"thousands": 1e3, "millions": 1e6}
 
 
@@ -49,10 +56,7 @@ class Terms:
             return own and with_unit(own, unit)
         if not self._for_print:
             return with_unit(name, unit) if name in self._units else name
-        if _is_bytes(column):
-            rest = [word for word in name.split("_") if word != "bytes"]
-            return axis_label(" ".join([*rest, "traffic"]), unit)
-        return axis_label(column.label, unit)
+        return axis_label(_described(column)[0], unit)
 
     def size(self, name: str) -> float:
         """How many of a column's stored unit make the one that is shown."""
@@ -68,8 +72,8 @@ class Terms:
         column = self._columns[name]
         if name in self._units:
             return self._units[name]
-        if not _is_bytes(column):
-            return column.unit, 1
+        if (stored := _described(column)[1]) != "B":
+            return stored, 1
         largest = self._largest(name) if self._for_print else 0
         fitting = [unit for unit, size in _DECIMAL_BYTES.items() if 10 * size <= largest] or ["B"]
         return fitting[-1], _DECIMAL_BYTES[fitting[-1]]
@@ -83,8 +87,16 @@ def _is_word(level: Value) -> bool:
     return isinstance(level, str | bool | None)
 
 
-def _is_bytes(column: Column) -> bool:
-    return column.role == "traffic" and "bytes" in column.label.split("_")
+def _described(column: Column) -> tuple[str, str]:
+    """Its words, and the unit in which it is stored."""
+    words = column.label.split("_")
+    if column.role != "traffic" or words[0] in ("messages", "cause"):  # the rest is a user's word
+        return column.label, column.unit
+    if not (named := next((word for word in words if word in _UNIT_WORDS), None)):
+        return column.label, column.unit
+    words.remove(named)
+    unit, quantity = _UNIT_WORDS[named]
+    return " ".join([*words, quantity]).strip(), unit
 
 
 def _by_key(labels: Mapping[str, Any], known: list[str]) -> dict[str, str]:
@@ -101,13 +113,13 @@ def _converted(name: str, column: Column, wanted: str) -> tuple[str, float]:
     """The unit as it is shown, and its size. What follows a slash, as in bytes/step, stays."""
     if column.kind not in ("int", "float"):
         raise InputError(f"{name} is not a number, so it takes no `unit`.")
-    stored, slash, per = ("B" if _is_bytes(column) else column.unit).partition("/")
+    stored, slash, per = _described(column)[1].partition("/")
     family = next((units for units in _CONVERTIBLE if stored in units), None)
     wanted = wanted.removesuffix(slash + per)
     if family and wanted in family:
         return wanted + slash + per, family[wanted] / family[stored]
     if wanted in _COUNTED:
-        return wanted + (f" of {column.unit}" if column.unit else ""), _COUNTED[wanted]
+        return wanted + (f" of {stored}{slash}{per}" if stored else ""), _COUNTED[wanted]
     raise InputError(
         f"{name} cannot be converted to {wanted!r}. Choose its `unit` from: "
         f"{', '.join([*(family or ()), *_COUNTED])}. To change only its words, use `label`."

@@ -129,3 +129,46 @@ def test_scenarios_and_recordings_take_an_early_end_and_none(goal, tmp_path, cap
     assert replay(record, verify=True, simulation=BEACONS, backend="inline").verification.matches
     plain = run(BEACONS, goal=goal, steps=40, changes={5: {"loss": 1}}, backend="inline")
     assert (plain.steps < 39) == (goal == 9000)
+
+
+def test_verifying_a_model_counts_them_and_keeps_no_limit_on_them(tmp_path, capsys):
+    fixed = {"steps": 40, "goal": 9000}
+    sample = {"points": 64, "ranges": {"loss": [0, 15], "period": [11, 12]}}
+    sweep(
+        {"simulation": BEACONS, "fixed": fixed, "sample": sample},
+        tmp_path / "runs",
+        backend="inline",
+    )
+    model = tmp_path / "beacons.model"
+    train(tmp_path / "runs", model, backend="inline", generations=1, epochs=1)
+    missed = sum(
+        run(BEACONS, loss=50, period=12, seed=seed, backend="inline", **fixed).results.time is None
+        for seed in range(6)
+    )
+    assert 0 < missed < 6
+    question = [
+        f"--model={model}",
+        "--set=loss=50",
+        "--extrapolate",
+        "--require=period>=12",
+        "--free=period",
+        "--require=time<=1000",
+    ]
+    question += ["--minimize=time", "--verify=6", f"--simulation={BEACONS}", "--backend=inline"]
+    command(["configure", *question, "--json"])
+    verified = json.loads(capsys.readouterr().out)["verified"]
+    assert (verified["actual"]["time"]["mean"], verified["actual"]["time"]["unfinished"]) == (
+        None,
+        missed,
+    )
+    assert len(verified["broken"]) == 1
+    command(["configure", *question])
+    printed = capsys.readouterr().out
+    assert printed.count(f"{missed} did not finish") == 2 and "nan" not in printed
+
+
+def test_a_row_has_the_receptions_and_the_causes_of_its_run(folder):
+    row = pd.read_parquet(folder).query("loss == 35 and period == 12").iloc[0]
+    traffic = run(BEACONS, loss=35, seed=row.seed, backend="inline", **STUDY["fixed"]).traffic
+    causes = {name[6:]: n for name, n in row.items() if name.startswith("cause_") and n}
+    assert (row.receptions, causes) == (traffic.receptions, traffic.causes) and causes
