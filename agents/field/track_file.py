@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...coordinator.errors import InputError
-from ...coordinator.formats.clock_times import is_clock, read_seconds
+from ...coordinator.formats.clock_times import is_clock, read_seconds, spreadsheet_seconds
 from ...coordinator.formats.csv_layout import split_csv
 from ...coordinator.formats.tables import MAX_CSV_BYTES, Table, is_parquet, read_table
 from ...coordinator.formats.text_files import read_text
@@ -82,7 +82,7 @@ def _read(table: Table, columns: Columns, told: bool) -> Paths:
     ids = sorted(set(labels), key=lambda label: (len(label), label))  # so 2 comes before 10
     targets = _numbered(labels, ids)
     points = np.column_stack([table.numbers(name) for name in columns.place])
-    times, by_the_clock = _times(table, columns, targets)
+    times, by_the_clock = _times(table, columns, targets, notes)
     if np.abs(points).max() > 1e15 or np.abs(times).max() > 1e20:
         row = int((np.abs(points).max(axis=1) + np.abs(times) / 1e5).argmax())
         raise table.fault(row, "a number is too large for a place or a time. Correct it.")
@@ -150,11 +150,16 @@ def _numbered(labels: list[str], ids: list[str]) -> np.ndarray:
     return np.array([numbers[label] for label in labels])
 
 
-def _times(table: Table, columns: Columns, targets: np.ndarray) -> tuple[np.ndarray, bool]:
+def _times(
+    table: Table, columns: Columns, targets: np.ndarray, notes: list[str]
+) -> tuple[np.ndarray, bool]:
     """Each row's time, and whether they are clock times, and so in seconds."""
     name = columns.when[-1]
     if not is_clock(str(table.cells(name)[0])):
-        return table.numbers(name), False
+        if (seconds := spreadsheet_seconds(numbers := table.numbers(name))) is None:
+            return numbers, False
+        notes.append(f"Took {name} for a spreadsheet's dates, which count days.")
+        return seconds, True
     texts = list(map(" ".join, zip(*map(table.text, columns.when), strict=True)))
     remedy = "In `track_columns`, call this column dmy or mdy."
     return read_seconds(table, texts, targets, columns.order, remedy), True

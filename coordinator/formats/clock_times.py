@@ -14,10 +14,22 @@ _CLOCK = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|\d[- ][a-z]{3,9}[- ]\d|\d, \d{
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b,?")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _HALF_A_DAY = 12 * 3600
+_SPREADSHEET_DAYS = 25_569, 73_050  # the years 1970 to 2099
+_CLOSE_ROWS = 0.002  # three minutes in days, or 500 rows a second
 
 
 def is_clock(text: str) -> bool:
     return len(text) < 100 and _CLOCK.search(text) is not None
+
+
+def spreadsheet_seconds(numbers: np.ndarray) -> np.ndarray | None:
+    """Seconds, if these are dates as a spreadsheet counts them: days, at whole seconds."""
+    if not _SPREADSHEET_DAYS[0] <= numbers.min() < numbers.max() <= _SPREADSHEET_DAYS[1]:
+        return None
+    seconds = numbers * 2 * _HALF_A_DAY
+    # Seconds of the day have the same range, but their rows do not come so close.
+    are_close = np.diff(np.unique(numbers)).min() < _CLOSE_ROWS
+    return seconds.round() if are_close and np.abs(seconds - seconds.round()).max() < 0.05 else None
 
 
 def read_seconds(

@@ -293,3 +293,12 @@ def test_stored_times_keep_their_unit(tmp_path, kind, unit):
     pq.write_table(pa.table(columns), tmp_path / "tracks.parquet")
     paths = load_tracks(tmp_path / "tracks.parquet").content.paths()
     assert paths.times.tolist() == [0, 10, 30, 5, 15]
+
+
+@pytest.mark.parametrize(
+    ("tick", "gap"), [(10 / 86400, 10), (1 / 30, 1 / 30), (0.000123, 0.000123)]
+)
+def test_a_spreadsheets_dates_become_seconds_and_other_numbers_stay(tick, gap):
+    times = np.round(45356.375 + tick * np.arange(4), 10)
+    columns = {"time": times, "target": ["a"] * 4, "x": [200] * 4, "y": [0, 100, 200, 300]}
+    assert load_tracks(columns).content.paths().times == pytest.approx(gap * np.arange(4), rel=1e-4)
