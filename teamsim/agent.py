@@ -13,7 +13,7 @@ import numpy as np
 from ..coordinator.compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
 from ..coordinator.inputs.networks import Network, span_of
 from ..coordinator.randomness import absorb, stream, succeeds
-from .conditions import NO_OPPORTUNITY, Conditions, advance_conditions, opportunity
+from .conditions import NO_OPPORTUNITY, Preconditions, advance_conditions, opportunity
 from .memory import (
     Agent,
     Desk,
@@ -65,7 +65,7 @@ class Team(NamedTuple):
 
     now: int
     memory: Memory
-    scene: Conditions
+    scene: Preconditions
     setup: Setup
     network: Network
     rules: Rules
@@ -78,7 +78,7 @@ def step_agents(
     now: int,
     inbox: Records,
     memory: Memory,
-    scene: Conditions,
+    scene: Preconditions,
     setup: Setup,
     network: Network,
     rules: Rules,

@@ -13,18 +13,20 @@ from .setup import draw_table, template_preconditions
 NO_OPPORTUNITY = -1
 
 
-class Conditions(NamedTuple):
+class Preconditions(NamedTuple):
     onsets: np.ndarray  # each precondition's latest onset; at first, the one to come
     templates: np.ndarray  # (templates, preconditions per plan)
 
 
-def build_conditions(config: TeamConfig, seed: np.uint64) -> Conditions:
+def build_conditions(config: TeamConfig, seed: np.uint64) -> Preconditions:
     onsets = draw_table(seed, 0, config.preconditions, PHASE, 1, LIFE).ravel()
-    return Conditions(onsets, template_preconditions(config, seed))
+    return Preconditions(onsets, template_preconditions(config, seed))
 
 
 @inlined
-def advance_conditions(conditions: Conditions, seed: Any, now: int, precondition_rate: int) -> None:
+def advance_conditions(
+    conditions: Preconditions, seed: Any, now: int, precondition_rate: int
+) -> None:
     for precondition in range(len(conditions.onsets)):
         if now > conditions.onsets[precondition] + LIFE:
             drawn = absorb(stream(seed, now, precondition, APPEAR), 0)
@@ -33,7 +35,7 @@ def advance_conditions(conditions: Conditions, seed: Any, now: int, precondition
 
 
 @inlined
-def opportunity(conditions: Conditions, template: int, now: int) -> tuple[Any, Any]:
+def opportunity(conditions: Preconditions, template: int, now: int) -> tuple[Any, Any]:
     """The key and start of the template's opportunity, if all its preconditions are true now."""
     preconditions = conditions.templates[template]
     trigger, start = 0, -1

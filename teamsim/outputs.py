@@ -11,7 +11,7 @@ from ..coordinator.contract import Mail, Measure, World
 from ..coordinator.randomness import hundredths
 from .conditions import (
     NO_OPPORTUNITY,
-    Conditions,
+    Preconditions,
     advance_conditions,
     build_conditions,
     opportunity,
@@ -131,7 +131,7 @@ def _enter(
     reports: np.ndarray,
     rows: np.ndarray,
     accounts: Accounts,
-    scene: Conditions,
+    scene: Preconditions,
     seed: Any,
     precondition_rate: int,
 ) -> None:
@@ -177,7 +177,7 @@ def _settle(now: int, row: Any, accounts: Accounts) -> None:
 
 
 @inlined
-def _open_opportunities(now: int, accounts: Accounts, scene: Conditions) -> None:
+def _open_opportunities(now: int, accounts: Accounts, scene: Preconditions) -> None:
     for template in range(len(scene.templates)):
         key, start = opportunity(scene, template, now)
         if key != NO_OPPORTUNITY and start == now:

@@ -12,7 +12,7 @@ from ..inputs.config import RunConfig
 Changes = Mapping[int, Mapping[str, Any]]  # a step, and the inputs that change before it
 
 
-class History:
+class ChangeHistory:
     """Changes in the order of their steps. Neither a new one nor a look-up goes through all."""
 
     def __init__(self, changes: Changes | None = None) -> None:
@@ -63,7 +63,7 @@ def applied(
         yield step, config
 
 
-class ChangeLog(History):
+class ChangeLog(ChangeHistory):
     """A history that takes only changes which the simulation accepts."""
 
     def __init__(self, simulation: Simulation[Any]) -> None:

@@ -12,7 +12,7 @@ from ..errors import InputError, RunError
 from ..formats import frames
 from ..guards.conformance import check_declarations, checked_results, checked_series, own_copy
 from ..messaging.ledger import Ledger
-from .changes import ChangeLog, Changes, History
+from .changes import ChangeHistory, ChangeLog, Changes
 from .checkpoints import CannotResume, SaveTimer
 from .pacing import Deadlines
 from .placement import Placement, StationLost, StretchFailed
@@ -91,7 +91,7 @@ class Mission:
         return self._log.by_step
 
     @property
-    def history(self) -> History:
+    def history(self) -> ChangeHistory:
         """The same, to look steps up in."""
         return self._log
 

@@ -16,7 +16,7 @@ import numpy as np
 import pydantic
 
 from ..contract import Measure
-from ..engine.changes import History
+from ..engine.changes import ChangeHistory
 from ..engine.result import Fields
 from ..errors import InputError
 from ..formats import frames
@@ -95,7 +95,7 @@ class Recording:
         self.given = {name: value for name, value in self.config.items() if name in header.given}
         self.steps = 0
         self.series: dict[str, np.ndarray] = {}
-        self.history, self.revisions = History(), set(header.revisions)
+        self.history, self.revisions = ChangeHistory(), set(header.revisions)
         self.lateness: dict[int, list[tuple[int, int, int]]] = {}
         self.events: list[Event] = []
         self.traffic: list[Mark] = []

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from .latex_tables import Measured, PValue
+from .latex_tables import PlusMinus, PValue
 from .terms import Terms
 from .text_tables import TextTable
 
@@ -70,7 +70,7 @@ def for_print(comparison: "Comparison") -> Iterator[TextTable]:
         rows = [
             [
                 *_values(comparison, terms, d.at, d.first, d.second),
-                Measured(d.difference / size, (d.high - d.low) / 2 / size),
+                PlusMinus(d.difference / size, (d.high - d.low) / 2 / size),
                 d.hedges_g,
                 PValue({"paired": d.paired_p, "welch": d.welch_p}.get(d.test, d.rank_p)),
                 d.verdict,
@@ -101,7 +101,9 @@ def _side_by_side(comparison: "Comparison", measures: dict[str, list["Group"]]) 
             columns.append((f"{name}, median", {k: _median(g, size) for k, g in keyed.items()}))
             columns.append(("Did not finish", {k: g.unfinished for k, g in keyed.items()}))
         else:
-            means = {k: Measured(g.mean / size, (g.high - g.mean) / size) for k, g in keyed.items()}
+            means = {
+                k: PlusMinus(g.mean / size, (g.high - g.mean) / size) for k, g in keyed.items()
+            }
             columns.append((name, means))
     rows = [
         [
@@ -119,8 +121,8 @@ def _side_by_side(comparison: "Comparison", measures: dict[str, list["Group"]]) 
     )
 
 
-def _median(group: "Group", size: float) -> Measured | str:
-    return _UNFINISHED if math.isinf(group.median) else Measured(group.median / size, math.nan)
+def _median(group: "Group", size: float) -> PlusMinus | str:
+    return _UNFINISHED if math.isinf(group.median) else PlusMinus(group.median / size, math.nan)
 
 
 def _inputs(comparison: "Comparison") -> list[str]:

@@ -20,7 +20,7 @@ _ESCAPES = str.maketrans(
 )
 
 
-class Measured(NamedTuple):
+class PlusMinus(NamedTuple):
     """A cell that reads "value ± margin"; or the value alone, if the margin is 0 or NaN."""
 
     value: float
@@ -68,7 +68,7 @@ def _header(headers: Sequence[str]) -> list[str]:
 
 def _column(cells: Sequence[Any]) -> list[str]:
     """Numbers have the decimals that give the column's typical margin two digits."""
-    measured = [cell for cell in cells if isinstance(cell, Measured)]
+    measured = [cell for cell in cells if isinstance(cell, PlusMinus)]
     margins = [cell.margin for cell in measured if cell.margin > 0]
     sizes = [abs(cell.value) for cell in measured if abs(cell.value) > 0]
     if margins:
@@ -89,9 +89,9 @@ def _cell(cell: Any, decimals: int) -> str:
     match cell:
         case PValue(p):
             return "" if math.isnan(p) else "$<0.001$" if p < 0.001 else f"${p:.3f}$"
-        case Measured(value, _) if math.isnan(value):
+        case PlusMinus(value, _) if math.isnan(value):
             return ""
-        case Measured(value, margin):
+        case PlusMinus(value, margin):
             return f"${_plus_minus(value, margin, decimals)}$"
         case float():
             return "" if math.isnan(cell) else f"${_digits(cell, 2)}$"

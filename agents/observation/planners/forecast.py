@@ -43,7 +43,7 @@ class Memory(NamedTuple):
     paths: np.ndarray  # (subset size, times, 2); NaN before the first plan
 
 
-class Workspace(NamedTuple):
+class Workings(NamedTuple):
     """What is worked out afresh for each plan."""
 
     outlook: Outlook
@@ -74,7 +74,7 @@ class Forecast(Planner):
             paths=np.full((minds, config.subset_size, TIMES, 2), np.nan, F),
         )
         self.memory.tracks["x"] = np.nan
-        self._work = Workspace(
+        self._work = Workings(
             outlook=empty_outlook(self._field, TIMES),
             search=empty_search(config.targets),
             observers=empty_grid(config.observers, config.width, config.height),
@@ -126,7 +126,7 @@ def _plan(
     field: Field,
     schedule: Schedule,
     memory: Memory,
-    work: Workspace,
+    work: Workings,
 ) -> np.ndarray:
     destinations = np.empty((len(roster.members), 2))
     for view in range(len(roster.leaders)):
@@ -171,7 +171,7 @@ def _plan(
 
 
 @inlined
-def _focus(work: Workspace, observers: np.ndarray, members: np.ndarray, reach: float) -> int:
+def _focus(work: Workings, observers: np.ndarray, members: np.ndarray, reach: float) -> int:
     """Leave in the outlook's grid the targets in the cells around the members, and count them."""
     grid, nearby = work.targets, work.nearby
     for target in range(len(nearby)):
@@ -203,7 +203,7 @@ def _coast(start: np.ndarray, place: np.ndarray, path: np.ndarray, distance: Any
 
 @inlined
 def _guess_goals(
-    work: Workspace, observers: np.ndarray, members: np.ndarray, count: int, field: Field
+    work: Workings, observers: np.ndarray, members: np.ndarray, count: int, field: Field
 ) -> None:
     """Add up the forecasts of the targets nearest to each other observer, the far ones lightly."""
     outlook, sums, weights = work.outlook, work.guesses, work.weights
@@ -228,7 +228,7 @@ def _guess_goals(
 
 @inlined
 def _count_on_others(
-    work: Workspace, observers: np.ndarray, schedule: Schedule, speed: float, lag: int
+    work: Workings, observers: np.ndarray, schedule: Schedule, speed: float, lag: int
 ) -> None:
     """Expect each observer with a goal to head for it."""
     for observer in range(len(observers)):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from examples.gossip import Gossip, GossipConfig
 from teamwire.coordinator import InputError, start
-from teamwire.coordinator.engine.changes import History
+from teamwire.coordinator.engine.changes import ChangeHistory
 
 STEPS = st.integers(0, 12)
 CHANGES = st.dictionaries(STEPS, st.dictionaries(st.sampled_from("abc"), st.integers()))
@@ -12,7 +12,7 @@ CHANGES = st.dictionaries(STEPS, st.dictionaries(st.sampled_from("abc"), st.inte
 
 @given(st.lists(CHANGES), STEPS)
 def test_a_history_agrees_with_making_every_change_in_turn(additions, step):
-    history = History()
+    history = ChangeHistory()
     for changes in additions:
         history.add(changes)
     expected = {}
@@ -21,7 +21,7 @@ def test_a_history_agrees_with_making_every_change_in_turn(additions, step):
             expected |= changes.get(when, {})
     assert history.before(step) == expected
     assert list(history.by_step) == sorted({when for changes in additions for when in changes})
-    assert History(history.between(0, step)).before(13) == expected
+    assert ChangeHistory(history.between(0, step)).before(13) == expected
 
 
 def test_a_live_change_is_checked_against_those_planned_and_leaves_results_alone():

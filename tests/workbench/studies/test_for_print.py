@@ -12,7 +12,7 @@ from scipy import stats
 from teamwire.console.main import run as command
 from teamwire.coordinator import InputError
 from teamwire.workbench import compare, plot, sweep
-from teamwire.workbench.studies.latex_tables import MOST_ROWS, Measured, PValue, latex
+from teamwire.workbench.studies.latex_tables import MOST_ROWS, PlusMinus, PValue, latex
 from teamwire.workbench.studies.text_tables import TextTable
 
 BOTH = {"x": "latency", "y": "mean_observed,bytes", "by": "planner"}
@@ -119,13 +119,13 @@ def test_a_latex_table_has_words_units_and_intervals(folder):
 @pytest.mark.parametrize(
     ("cells", "first"),
     [
-        ([Measured(18.6123, 0.2345)], r"18.61 \pm 0.23"),
-        ([Measured(12345.6, 789.1)], r"12{,}346 \pm 789"),
-        ([Measured(1.23456, 0.004), Measured(5, 2), Measured(6, 3)], r"1.235 \pm 0.004"),
-        ([Measured(-0.001, 0.5)], r"0.00 \pm 0.50"),
-        ([Measured(3.21e-7, 2.5e-8)], r"(3.21 \pm 0.25) \times 10^{-7}"),
-        ([Measured(360.0, 0.0)], "360"),
-        ([Measured(0.123456, math.nan)], "0.123"),
+        ([PlusMinus(18.6123, 0.2345)], r"18.61 \pm 0.23"),
+        ([PlusMinus(12345.6, 789.1)], r"12{,}346 \pm 789"),
+        ([PlusMinus(1.23456, 0.004), PlusMinus(5, 2), PlusMinus(6, 3)], r"1.235 \pm 0.004"),
+        ([PlusMinus(-0.001, 0.5)], r"0.00 \pm 0.50"),
+        ([PlusMinus(3.21e-7, 2.5e-8)], r"(3.21 \pm 0.25) \times 10^{-7}"),
+        ([PlusMinus(360.0, 0.0)], "360"),
+        ([PlusMinus(0.123456, math.nan)], "0.123"),
         ([PValue(0.00004)], "<0.001"),
         ([PValue(0.01234)], "0.012"),
     ],
