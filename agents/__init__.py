@@ -1,4 +1,4 @@
-"""Cooperative target observation, after Luke et al."""
+"""Agents that users write, the field that they share, and target observation on it."""
 
 import lazy_loader
 

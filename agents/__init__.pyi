@@ -1,4 +1,6 @@
+from .agent import Agent as Agent
 from .api import observe as observe
+from .environment import Environment as Environment
 from .observation.config import ObservationConfig as ObservationConfig
 from .observation.environment import ObservationEnv as ObservationEnv
 from .observation.planners.own import View as View

@@ -9,6 +9,7 @@ import sys
 
 MODULES = (
     "features",
+    "agents",
     "teamsim",
     "observation",
     "maps",

@@ -17,9 +17,9 @@ from .usage import explain_misuse, with_flags
 COMMANDS = {
     "observe": "Run one mission of target observation.",
     "team": "Run one TeamSim mission.",
-    "run": "Run one mission of your own simulation.",
-    "trace": "Filter a trace of messages, or follow one token.",
-    "check": "Test your own planner, routing policy or simulation.",
+    "run": "Run your own agents or simulation, or a standard protocol.",
+    "trace": "Filter a trace of messages, or ask why one was sent.",
+    "check": "Test your own agents, planner, routing policy or simulation.",
     "sweep": "Run a study of many missions into a results folder.",
     "compare": "Test the differences between groups of runs.",
     "plot": "Draw a results folder.",

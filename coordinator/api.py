@@ -7,14 +7,13 @@ workbench, and only users import it.
 from typing import Any
 
 from ..workbench import missions
-from .contract import Simulation
 from .engine.changes import Changes
 from .engine.result import Result
 from .running import Progress
 
 
 def run(
-    simulation: type[Simulation[Any]],
+    simulation: type[Any],
     changes: Changes | None = None,
     progress: Progress | None = None,
     **options: Any,

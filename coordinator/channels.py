@@ -10,6 +10,9 @@ import numpy as np
 # stamps `sent` and `seq`.
 ENVELOPE = ("run", "sent", "dst", "src", "seq", "kind")
 EVERYONE = -1  # the `dst` of a broadcast: one transmission, of which each receiver gets a copy
+# Remarks that say why a message was sent: in which method, the id of the message that led to that
+# ("" if none), and the step in which the method's timer was set (-1 if none).
+CAUSE = [("trigger", "S48"), ("parent", "S32"), ("timer_step", "<i4")]
 
 
 @dataclass(slots=True, eq=False)

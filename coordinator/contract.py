@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from .channels import Channel, Mail
-from .errors import InputError
+from .errors import InputError, RunError
 from .inputs.config import RunConfig, agent_spans
 from .origins import is_built_in
 
@@ -43,6 +43,19 @@ class Walls(NamedTuple):
     blocked: np.ndarray  # (rows, columns), the bottom row first
     cell_width: float
     cell_height: float
+
+
+class LogEvent(NamedTuple):
+    """What an agent or the world wants a trace to show among the messages."""
+
+    step: int
+    sender: int
+    seq: int  # of its next message in the step
+    event: str
+    fields: str  # a JSON object
+    trigger: str = ""  # these three are as in `channels.CAUSE`
+    parent: str = ""
+    timer_step: int = -1
 
 
 class Parts(list[Any]):
@@ -139,6 +152,13 @@ class World(Stateful[ConfigT], ABC):
         """Whether the mission ends with the step just advanced. Only for a batch of one."""
         return False
 
+    def take_log(self) -> list[LogEvent]:
+        """If the simulation `is_traced`: the events since the last call."""
+        return []
+
+    def raise_if_stopped(self) -> None:
+        """Called once a step is in the trace, so that a RunError from here leaves that whole."""
+
     def locate(self) -> np.ndarray | None:
         """With `has_positions`: where each address is, as (runs, agents + 1, 2); NaN if nowhere."""
         return None
@@ -157,6 +177,8 @@ class Simulation(Generic[ConfigT], ABC):
     agents: int  # hosted agents are numbered from 0
     channels: Sequence[Channel]
     has_positions: bool = False  # whether its world can `locate` the agents
+    is_traced: bool = False  # set before set-up; no result may depend on it
+    ack_name: str = "ACK"  # the kind under which the links' acknowledgements are billed
 
     def __init__(self, config: ConfigT, seeds: Sequence[int] | None = None) -> None:
         """Cheap: the work of setting up belongs in `world` and `host`."""
@@ -205,6 +227,14 @@ class Simulation(Generic[ConfigT], ABC):
     def notes(self) -> list[str]:
         """What was assumed about the user's inputs, a sentence each. Results show them."""
         return []
+
+    def fields_in(self, body: bytes) -> str:
+        """For a channel with the remarks `CAUSE`: a message's body as a JSON object, for traces."""
+        return "{}"
+
+    def explain_failure(self, error: RunError, changes: dict[int, dict[str, Any]]) -> RunError:
+        """What to raise in the place of an error that has ended a mission with these changes."""
+        return error
 
     def revisions(self, config: ConfigT) -> dict[str, str]:
         """Rules that have changed within this `version` and bear on a run under `config`.

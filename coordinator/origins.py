@@ -38,6 +38,12 @@ def is_users_module(name: str | None) -> bool:
     return isinstance(file, str) and is_users_file(file)
 
 
+def file_of(code: Any) -> str:
+    """The file that defines a class or a function."""
+    module = sys.modules.get(code.__module__)
+    return getattr(module, "__file__", None) or source_of(code).rpartition(", line")[0]
+
+
 def source_of(code: Any) -> str:
     """Where a class or function is defined, as "FILE, line N"."""
     code = getattr(code, "py_func", code)

@@ -1,5 +1,6 @@
 """Puts a mission together from one call's options: its engine, its placement and its records."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,8 @@ def open_mission(
     if options.trace:
         from .records.tracing import TraceWriter
 
+        simulation = copy.copy(simulation)
+        simulation.is_traced = True
         check_declarations(simulation)
         records.append(TraceWriter(options.trace, simulation))
     if options.record is not None:
@@ -41,16 +44,20 @@ def open_mission(
     return Mission(simulation, options, InlinePlacement, changes, lateness, [*records, *watchers])
 
 
-def start(
-    simulation: type[Simulation[Any]], changes: Changes | None = None, **options: Any
-) -> Mission:
+def as_simulation(named: Any) -> type[Simulation[Any]]:
+    """A class that is not one itself, such as an Agent, may say which simulation runs it."""
+    return named.__simulation__() if hasattr(named, "__simulation__") else named
+
+
+def start(simulation: type[Any], changes: Changes | None = None, **options: Any) -> Mission:
     """A live mission, standing before step 0. `options` are its inputs and how to run it."""
+    simulation = as_simulation(simulation)
     refuse_inputs_named(("simulation", "changes", "progress"), simulation)
     return open_mission(*parse_options(simulation, options), changes)
 
 
 def run(
-    simulation: type[Simulation[Any]],
+    simulation: type[Any],
     changes: Changes | None = None,
     progress: Progress | None = None,
     **options: Any,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from teamwire.agents import Observation
+from teamwire.agents.config import AgentConfig
 from teamwire.console.main import COMMANDS, build_app
 from teamwire.coordinator import RunConfig
 from teamwire.coordinator.engine.run_options import RunOptions
@@ -64,6 +65,12 @@ def reference() -> str:
         results = [(f"`{name}`", m.label, m.unit) for name, m in simulation.measures.items()]
         parts += [f"## {title}", inputs(own), table(["Result", "Meaning", "Unit"], results)]
         listed |= {p.name for p in own}
+    team = AgentConfig.parameters()
+    parts += [
+        "## Every team of agents",
+        inputs(p for p in team.values() if p != shared.get(p.name)),
+    ]
+    listed |= team.keys()
     parts += ["## Every simulation", inputs(p for p in shared.values() if p.name != "steps")]
     parts += ["## Running one mission", inputs(running.values())]
     parts += ["## Commands", "`observe`, `team` and `run` also take the inputs above."]

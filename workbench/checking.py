@@ -1,4 +1,4 @@
-"""Tests a user's planner, routing policy or simulation against what the engine relies on."""
+"""Tests a user's agents, planner, routing policy or simulation for what the engine relies on."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..agents.hosting.faults import Breach
+from ..agents.hosting.simulation import AgentSimulation
 from ..coordinator import running
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError, RunError
@@ -14,7 +16,8 @@ from ..coordinator.guards.shared_state import NotRepeatable
 from ..coordinator.inputs import plugins
 from ..coordinator.inputs.where import Where
 from ..coordinator.studies.batch import run_batch, traffic_columns
-from .simulations import find_simulation
+from .agent_checks import reads_a_clock, relies_on_a_sets_order
+from .simulations import BUILT_IN, find_simulation
 
 STEPS = 120
 MOST_HOSTS = 5
@@ -65,7 +68,9 @@ def check(
 
 
 def _kind_of(code: Any) -> str:
-    found = plugins.loader("teamwire.planners")(code).content.load()
+    if isinstance(code, str) and code.strip().lower() in BUILT_IN:
+        return "simulation"
+    found = running.as_simulation(plugins.loader("teamwire.planners")(code).content.load())
     if inspect.isclass(found):
         return "simulation" if issubclass(found, Simulation) else "planner"
     return "routing" if len(inspect.signature(found).parameters) == 3 else "planner"
@@ -88,8 +93,13 @@ class _Trial:
 
     def findings(self) -> list[Finding]:
         """Up to the first failure, since each check takes the earlier ones for granted."""
-        checks: dict[str, Callable[[], str | None]] = {
-            "Shapes and bounds": self._stays_in_bounds,
+        checks: dict[str, Callable[[], str | None]] = {"Shapes and bounds": self._stays_in_bounds}
+        if issubclass(self._simulation, AgentSimulation):
+            team = self._simulation(self._config)
+            checks["No clock"] = lambda: reads_a_clock(team)
+            checks[_REPEATS] = self._repeats
+            checks["Any order of sets"] = lambda: relies_on_a_sets_order(team, self._expected)
+        checks |= {
             _REPEATS: self._repeats,
             "No hidden state": self._survives_rebuilding,
             "Any placement": self._ignores_placement,
@@ -117,7 +127,10 @@ class _Trial:
     def _stays_in_bounds(self) -> str | None:
         self._expected = self._run().digest
         for variation in ({}, _BAD_LINKS, {"loss": 100}, *self._awkward):
-            result = self._run(**variation)
+            try:
+                result = self._run(**variation)
+            except Breach:  # what bad links do to a protocol is for its author to study
+                continue
             series = result.world.series(0, result.steps)
             for name, (_, _, low, high, *_) in result.simulation.measures.items():
                 low, high = -np.inf if low is None else low, np.inf if high is None else high

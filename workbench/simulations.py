@@ -1,4 +1,4 @@
-"""Simulations by name: the two built in, and users' own."""
+"""Simulations by name: those built in, and users' own."""
 
 import importlib
 from typing import Any
@@ -6,25 +6,35 @@ from typing import Any
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
 from ..coordinator.inputs import plugins
+from ..coordinator.running import as_simulation
 
 # Imported when asked for, so that running one does not load the other's kernels. A model or a
 # recording may name any simulation, but only these are ever imported on its word.
 BUILT_IN = {
     "observe": ("..agents.observation.simulation", "Observation"),
     "team": ("..teamsim.simulation", "TeamSim"),
+    "push-sum": ("..agents.protocols", "PushSum"),
+    "rumour": ("..agents.protocols", "Rumour"),
+    "greedy": ("..agents.protocols", "Greedy"),
+    "auction": ("..agents.protocols", "Auction"),
+    "cbba": ("..agents.protocols", "CBBA"),
+    "tokens": ("..agents.protocols", "Tokens"),
 }
 OPTIONS = ("scenario", "model", "plot", "change")  # what `missions.run` takes beside the inputs
 _load = plugins.loader("teamwire.simulations", list(BUILT_IN))
 
 
 def find_simulation(name: Any) -> type[Simulation[Any]]:
-    """The class that "team", "observe", "FILE.py:NAME" or an entry point names; or the class."""
+    """The simulation that a built-in name, "FILE.py:NAME" or an entry point names; or the class."""
     if isinstance(name, str) and name.strip().lower() in BUILT_IN:
         module, attribute = BUILT_IN[name.strip().lower()]
-        return getattr(importlib.import_module(module, __package__), attribute)
-    found = name if isinstance(name, type) else _load(name).content.load()
+        return as_simulation(getattr(importlib.import_module(module, __package__), attribute))
+    found = as_simulation(name if isinstance(name, type) else _load(name).content.load())
     if not (isinstance(found, type) and issubclass(found, Simulation)):
-        raise InputError(f"{name} must be a subclass of teamwire.coordinator.Simulation.")
+        raise InputError(
+            f"{name} must be a subclass of teamwire.coordinator.Simulation, or of "
+            "teamwire.agents.Agent."
+        )
     missing = [part for part in ("name", "Config", "measures") if not hasattr(found, part)]
     if missing := missing + sorted(found.__abstractmethods__):
         raise InputError(f"{name} must define {' and '.join(missing)}.")

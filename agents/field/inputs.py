@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...coordinator.inputs.config import link_parameter
 from ...coordinator.inputs.parameters import parameter
 from .geometry import MAX_LENGTH
 from .map_file import load_map
@@ -9,6 +10,10 @@ from .map_file import load_map
 
 def side_parameter(side: str, **facts: Any) -> Any:
     return parameter(150.0, f"{side} of the field.", unit="units", low=1, high=MAX_LENGTH, **facts)
+
+
+def range_parameter(help: str) -> Any:
+    return link_parameter(None, help, unit="units", low=0, high=10 * MAX_LENGTH)
 
 
 def map_parameter(group: str) -> Any:

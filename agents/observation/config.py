@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 from ...coordinator.errors import InputError
 from ...coordinator.inputs import plugins
-from ...coordinator.inputs.config import RunConfig, link_parameter, steps_parameter
+from ...coordinator.inputs.config import RunConfig, steps_parameter
 from ...coordinator.inputs.parameters import Loaded, parameter
 from ..field.geometry import MAX_LENGTH
-from ..field.inputs import map_parameter, shape_from_map, side_parameter
+from ..field.inputs import map_parameter, range_parameter, shape_from_map, side_parameter
 from .planners import BUILT_IN
 from .track_fit import Fit
 
@@ -133,12 +133,8 @@ class ObservationConfig(RunConfig):
         group=_MESSAGES,
     )
     steps: int = steps_parameter(1500)
-    radio_range: float | None = link_parameter(
-        None,
-        "How far a radio reaches; the base is at the field's centre.",
-        unit="units",
-        low=0,
-        high=10 * MAX_LENGTH,
+    radio_range: float | None = range_parameter(
+        "How far a radio reaches; the base is at the field's centre."
     )
 
     def model_post_init(self, context: Any, /) -> None:

@@ -182,9 +182,13 @@ class Mission:
             steps=self.step,
         )
 
+    def save(self) -> None:
+        """Make a checkpoint now."""
+        self._recovering(self._save)
+
     def rebuild(self) -> None:
         """Save every part, and go on with new ones made from what was saved, as recovery would."""
-        self._recovering(self._save)
+        self.save()
         self._set_up_again()
 
     def close(self) -> None:
@@ -267,10 +271,13 @@ class Mission:
                 self._deadlines.wait_for(step)
                 stop = step + 1
             for trace in self._engine.rounds(stop, log.by_step.get(step, {}), judge):
+                events = self.world.take_log()
                 if fresh:
                     self._reached = self._engine.step
                     for reader in readers:
                         reader.take(trace)
+                        reader.take_log(events)
+                self.world.raise_if_stopped()
             if not fresh:
                 continue
             for watcher in self._watchers:
@@ -329,8 +336,14 @@ class Mission:
                         f"mission was given up. The last cause was {loss}"
                     ) from None
                 self.placement.wire.restarts += 1
-            except BaseException:
+            except BaseException as error:
                 self._in_place = False  # the step is half done; a later call starts from the save
+                explain = self.simulation.explain_failure
+                if (
+                    isinstance(error, RunError)
+                    and (better := explain(error, self.changes)) is not error
+                ):
+                    raise better from None
                 raise
 
     def _set_up_again(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from ..contract import NEVER
+from ..contract import NEVER, LogEvent
 from ..messaging.outbox import TraceChunk
 
 if TYPE_CHECKING:
@@ -32,6 +32,9 @@ class Watcher:
 
     def take(self, messages: list[TraceChunk]) -> None:
         """Transmissions that have ended and, as the mission closes, those that have not."""
+
+    def take_log(self, events: list[LogEvent]) -> None:
+        """With `reads_messages`: what the agents have logged."""
 
     def note(self, event: Any) -> None:
         """An event that someone has named."""

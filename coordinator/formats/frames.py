@@ -19,12 +19,12 @@ class FrameError(ValueError):
 
 
 def encode(value: Any) -> bytes:
-    return msgpack.packb(value, default=_pack_extension)  # pyright: ignore[reportReturnType]
+    return msgpack.packb(value, default=pack_extension)  # pyright: ignore[reportReturnType]
 
 
 def decode(frame: bytes) -> Any:
     try:
-        return msgpack.unpackb(frame, ext_hook=_unpack_extension, strict_map_key=False)
+        return msgpack.unpackb(frame, ext_hook=unpack_extension, strict_map_key=False)
     except (ValueError, TypeError, IndexError, SyntaxError, msgpack.UnpackException) as error:
         raise FrameError(str(error)) from None
 
@@ -36,7 +36,7 @@ def copied(value: Any) -> Any:
     return decode(encode(value))
 
 
-def _pack_extension(value: Any) -> Any:
+def pack_extension(value: Any) -> Any:
     if isinstance(value, int):
         return msgpack.ExtType(_LONG, value.to_bytes(value.bit_length() // 8 + 1, signed=True))
     if isinstance(value, ByteMessages):  # the copies of a broadcast cross once
@@ -51,7 +51,7 @@ def _pack_extension(value: Any) -> Any:
     return msgpack.ExtType(_ARRAY, encode([_describe(value.dtype), value.shape, value.tobytes()]))
 
 
-def _unpack_extension(code: int, packed: bytes) -> Any:
+def unpack_extension(code: int, packed: bytes) -> Any:
     if code == _LONG:
         return int.from_bytes(packed, signed=True)
     if code == _BYTE_MESSAGES:

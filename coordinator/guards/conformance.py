@@ -12,7 +12,7 @@ import numpy as np
 from ..channels import Channel
 from ..contract import Simulation, World
 from ..errors import InputError, RunError
-from ..messaging.ledger import ACK_NAME
+from ..messaging.ledger import kinds_of
 from ..origins import is_built_in, is_users_file, source_of
 
 CODE_FAILED = (Exception, SystemExit)  # what a simulation's code may raise
@@ -48,14 +48,14 @@ def check_declarations(simulation: Simulation[Any]) -> None:
         raise _breach(simulation, f"`agents` must be a whole number of at least 1, not {agents!r}")
     if not isinstance(channels, list | tuple) or {type(c) for c in channels} != {Channel}:
         raise _breach(simulation, "`channels` must be a tuple of at least one Channel")
-    kinds = [ACK_NAME, *(kind for channel in channels if channel.billed for kind in channel.kinds)]
+    kinds = [simulation.ack_name, *kinds_of(simulation)[:-1]]
     for names in ([channel.name for channel in channels], kinds):
         name, uses = Counter(map(str.lower, names)).most_common(1)[0]
         if uses > 1:
             raise _breach(
                 simulation,
                 f"{name!r} is used twice. Give each channel and each kind its own name, and "
-                f"leave {ACK_NAME} to the links",
+                f"leave {simulation.ack_name} to the links",
             )
     if getattr(simulation, "relayed", False):
         raise _breach(

@@ -11,7 +11,9 @@ from .shared_state import ClassAttributes, drew_globally, global_generators
 
 Part = TypeVar("Part", bound=Stateful[Any])
 Answer = TypeVar("Answer")
-AUDIT_GROWTH = 8  # users' state is looked over after its 1st call, its 8th, its 64th and so on
+AUDIT_GROWTH = (
+    8  # users' state is looked over after its 1st call, its 8th, its 64th, ... and its last
+)
 
 
 class Custody(Generic[Part]):
@@ -37,7 +39,8 @@ class Custody(Generic[Part]):
             if global_generators() != before:
                 raise drew_globally(self._users[0], f"Step {step}")
             self._calls += 1
-            if self._calls == self._audit_at:
+            is_last = step + 1 == getattr(getattr(self.part, "config", None), "steps", None)
+            if self._calls == self._audit_at or is_last:
                 self._audit_at *= AUDIT_GROWTH
                 self.save(step + 1)  # so that it is refused whether or not a save is ever due
         return answer

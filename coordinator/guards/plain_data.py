@@ -12,7 +12,6 @@ import enum
 import importlib
 import inspect
 import logging
-import random
 import re
 import sys
 import types
@@ -35,6 +34,8 @@ from ..inputs import local_modules
 from ..inputs.fingerprints import ingredients
 from ..inputs.parameters import Loaded, Options
 from ..origins import is_built_in, is_users_module, source_of
+from .generators import GENERATORS, generator_state, generator_with
+from .inner_functions import InnerFunctions, contents_of
 
 Tree = Any
 REBUILT = ["rebuilt"]  # stands for an underscore attribute that is not plain data
@@ -56,8 +57,6 @@ _RECIPES: dict[type, tuple[Callable[[Any], Iterable[Any]], Callable[..., Any]]] 
 }
 _COLLECTIONS = (list, set, deque, dict, OrderedDict, Counter, defaultdict)
 _TYPES = {kind.__name__: kind for kind in (*_RECIPES, *_COLLECTIONS, *_SCALARS)}
-_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 # These hold no state of a run, so the ones that set-up makes serve a restored part as well.
 _TOOLS = (
     *(type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, np.ufunc, np.dtype),
@@ -67,6 +66,12 @@ _TOOLS = (
 
 class Misfit(ValueError):
     """The tree was not saved from a part like this one."""
+
+
+class Unsavable(RunError):
+    """A part keeps what cannot be saved."""
+
+    problem: str  # the message without its place
 
 
 class _NotPlain(Exception):
@@ -81,6 +86,7 @@ class Keeper:
         self._part, self._config = part, getattr(part, "config", None)
         self._tools: list[Any] = []
         self._classes: dict[Any, None] = {}  # of the user's parts; a function stands for itself
+        self._inner = 0, InnerFunctions(())  # with how many classes they come from
         self._is_new = True
         self.save()
         self._is_new = False
@@ -122,8 +128,7 @@ class Keeper:
                 if not name.startswith("_"):
                     raise _refusal(part, name, fault) from None
                 tree[name] = REBUILT
-                while len(self._met) > met:
-                    self._met.popitem()
+                self._forget_after(met)
         return tree
 
     def _save_attribute(self, value: Any) -> Tree:
@@ -157,19 +162,69 @@ class Keeper:
             return ["named", self._save(kind), *self._save_each(value)]
         if inspect.ismethod(value) and hasattr(value.__self__, value.__name__):
             return ["method", self._save(value.__self__), value.__name__]
-        if kind in _GENERATORS:
+        if kind in GENERATORS:
             return [
                 "generator",
                 kind.__name__,
-                self._save(_generator_state(value)),
+                self._save(generator_state(value)),
                 self._meet(value),
             ]
+        if callable(value) and (tree := self._save_callable(value)):
+            return tree
         if isinstance(value, _TOOLS) or hasattr(value, "py_func"):
             return self._save_tool(value)
         if _holds_only_attributes(kind):
             tree = ["object", self._save(kind), self._meet(value)]
             return [*tree, self._save_fields(attributes_of(value))]
         raise _NotPlain(value)
+
+    def _save_callable(self, value: Any) -> Tree | None:
+        """One that holds data, such as a timer's. If that is not plain, it may still be a tool."""
+        met, kind = len(self._met), type(value)
+        try:
+            if kind is partial:
+                return ["partial", *map(self._save, (value.func, value.args, value.keywords))]
+            if kind is types.MethodType:  # under another name than its own
+                return ["bound", self._save(value.__func__), self._save(value.__self__)]
+            if kind is types.BuiltinMethodType and type(value.__self__) in _COLLECTIONS:
+                return (
+                    None
+                    if "__" in value.__name__
+                    else ["method", self._save(value.__self__), value.__name__]
+                )
+            if kind is types.FunctionType and "<locals>" in value.__code__.co_qualname:
+                name = self._inner_functions().names.get(id(value.__code__))
+                return name and self._save_function(value, name)
+        except _NotPlain:
+            self._forget_after(met)
+        return None
+
+    def _save_function(self, function: Any, name: str) -> Tree:
+        """Functions may share a variable, or hold themselves, so its cells are met before it is."""
+        cells = function.__closure__ or ()
+        new = [cell for cell in cells if id(cell) not in self._met]
+        for each in (*new, function):
+            self._meet(each)
+        numbers, defaults = (
+            [self._met[id(cell)][0] for cell in cells],
+            (function.__defaults__, function.__kwdefaults__),
+        )
+        return [
+            "function",
+            name,
+            numbers,
+            [self._save_each(contents_of(cell)) for cell in new],
+            self._save(defaults),
+        ]
+
+    def _inner_functions(self) -> InnerFunctions:
+        if self._inner[0] != len(self._classes):
+            self._inner = len(self._classes), InnerFunctions(self._classes)
+        return self._inner[1]
+
+    def _forget_after(self, met: int) -> None:
+        while len(self._met) > met:
+            self._met.popitem()
 
     def _save_each(self, values: Any) -> list[Tree]:
         return list(values if _SCALARS.issuperset(map(type, values)) else map(self._save, values))
@@ -281,8 +336,24 @@ class Keeper:
                 return tuple.__new__(self._restore(kind), self._restore_each(items))
             case ["method", owner, name] if not name.startswith("__"):
                 return getattr(self._restore(owner), name)
+            case ["partial", function, values, named]:
+                return partial(
+                    self._restore(function), *self._restore(values), **self._restore(named)
+                )
+            case ["bound", function, owner]:
+                return types.MethodType(self._restore(function), self._restore(owner))
+            case ["function", name, numbers, contents, defaults]:
+                new = [self._make(types.CellType()) for _ in contents]
+                made = self._make(
+                    self._inner_functions().make(name, [self._made[n] for n in numbers])
+                )
+                for cell, held in zip(new, contents, strict=True):
+                    if held:
+                        cell.cell_contents = self._restore(held[0])
+                made.__defaults__, made.__kwdefaults__ = self._restore(defaults)
+                return made
             case ["generator", kind, state, _]:
-                return self._make(_generator(kind, self._restore(state)))
+                return self._make(generator_with(kind, self._restore(state)))
             case ["type", name]:
                 return _TYPES[name]
             case ["config", values]:
@@ -347,7 +418,11 @@ class Keeper:
 
 
 def state_of(part: Any) -> dict[str, Any]:
-    return part.state() if isinstance(part, Stateful) else attributes_of(part)
+    """Any other part may list in `__supplied__` the attributes that its owner looks after."""
+    if isinstance(part, Stateful):
+        return part.state()
+    supplied = getattr(part, "__supplied__", ())
+    return {name: value for name, value in attributes_of(part).items() if name not in supplied}
 
 
 def _holds_only_attributes(kind: Any) -> bool:
@@ -362,33 +437,15 @@ def _holds_only_attributes(kind: Any) -> bool:
     )
 
 
-def _generator_state(generator: Any) -> Any:
-    if type(generator) is random.Random:
-        return generator.getstate()
-    if type(generator) is np.random.RandomState:
-        return generator.get_state(legacy=False)
-    return generator.bit_generator.state
-
-
-def _generator(kind: str, state: Any) -> Any:
-    if kind == "Random":
-        (made := random.Random(0)).setstate(state)
-        return made
-    bits = getattr(np.random, _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])])(0)
-    if kind == "RandomState":
-        (made := np.random.RandomState(bits)).set_state(state)
-        return made
-    bits.state = state
-    return np.random.Generator(bits)
-
-
-def _refusal(part: Any, name: str, fault: Exception) -> RunError:
+def _refusal(part: Any, name: str, fault: Exception) -> Unsavable:
     what = "data that is nested too deeply"
     if isinstance(fault, _NotPlain):
         name, what = name + fault.path, f"a {type(fault.value).__name__}"
-    return RunError(
-        f"{type(part).__name__}, in {source_of(type(part))}, keeps {what} in self.{name}, which "
-        "cannot be saved for recovery. Keep plain data there: numbers, text, arrays, collections "
-        "and your own classes of those. If __init__ builds it and it never changes, start the "
-        "attribute's name with an underscore."
+    problem = (
+        f"keeps {what} in self.{name}, which cannot be saved for recovery. Keep plain data there: "
+        "numbers, text, arrays, collections and your own classes of those. If __init__ builds it "
+        "and it never changes, start the attribute's name with an underscore."
     )
+    refusal = Unsavable(f"{type(part).__name__}, in {source_of(type(part))}, {problem}")
+    refusal.problem = f"it {problem}"
+    return refusal

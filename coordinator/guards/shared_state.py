@@ -19,10 +19,16 @@ _TWISTER_BYTES = 4 * (624 + 1)  # the Mersenne Twister's words, and its place am
 # The C fields of the generator behind `random`'s functions.
 _FIELDS = ctypes.c_char * (_random.Random.__basicsize__ - object.__basicsize__)
 _PYTHONS_STATE = _FIELDS.from_address(id(random.seed.__self__) + object.__basicsize__)  # pyright: ignore
+DREW_GLOBALLY = (
+    "drew from the global generator of `random` or `np.random`, which all agents of a process "
+    "share. Use the random numbers that Teamwire gives it: `draw`, `view.random` or `self.random`."
+)
 
 
 class NotRepeatable(RunError):
     """The same seed would not give the same result."""
+
+    problem: str  # the message without its place
 
 
 def global_generators() -> tuple[bytes, bytes, int]:
@@ -37,11 +43,7 @@ def global_generators() -> tuple[bytes, bytes, int]:
 
 
 def drew_globally(code: Any, doing: str) -> NotRepeatable:
-    return NotRepeatable(
-        f"{doing}: the code in {source_of(code)}, drew from the global generator of `random` or "
-        "`np.random`, which all agents of a process share. Use the random numbers that Teamwire "
-        "gives it: `draw`, `view.random` or `self.random`."
-    )
+    return NotRepeatable(f"{doing}: the code in {source_of(code)}, {DREW_GLOBALLY}")
 
 
 class ClassAttributes:
@@ -55,18 +57,25 @@ class ClassAttributes:
     def check(self, doing: str) -> None:
         if changed := self._now().items() ^ self._before.items():
             (kind, name), _ = min(changed, key=lambda entry: entry[0][1])
-            raise NotRepeatable(
-                f"{doing}: {kind.__name__}.{name}, in {source_of(kind)}, has changed. A class "
-                f"attribute is shared by all agents of a process, so set self.{name} when the "
-                "object starts, and change that."
+            fix = (
+                f"A class attribute is shared by all agents of a process, so set self.{name} when "
+                "the object starts, and change that."
             )
+            named = f"{kind.__name__}.{name}"
+            error = NotRepeatable(f"{doing}: {named}, in {source_of(kind)}, has changed. {fix}")
+            error.problem = f"it changed {named}. {fix}"
+            raise error
 
-    def _now(self) -> dict[tuple[type, str], str]:
+    def values(self) -> dict[tuple[type, str], Any]:
+        """Each as it is now, by its class and its name."""
         return {
-            (kind, name): fingerprint_of([value])
+            (kind, name): value
             for kind in self._classes
             for name, value in vars(kind).items()
             if not (
                 name.startswith(("__", "_abc_")) or callable(value) or hasattr(value, "__get__")
             )
         }
+
+    def _now(self) -> dict[tuple[type, str], str]:
+        return {key: fingerprint_of([value]) for key, value in self.values().items()}

@@ -15,7 +15,6 @@ from .mail import DST, KIND, RUN, SENT, SEQ, SRC
 FATES = ("delivered", "lost", "dropped", "expired", "in_flight")
 DELIVERED, LOST, DROPPED, EXPIRED, IN_FLIGHT = range(len(FATES))
 LOSSES = ("lost", "dropped")  # the fates that have a cause
-ACK_NAME = "ACK"
 ACK_BYTES = np.dtype([("sent", "<i4"), ("seq", "<i4")]).itemsize  # names the message it confirms
 MOST_PAIR_GROUPS = 256
 _NEVER = -(2**62)
@@ -95,7 +94,8 @@ def tariffs(simulation: Simulation[Any]) -> dict[str, Tariff]:
 
 def kinds_of(simulation: Simulation[Any]) -> list[str]:
     """The ledger's kinds, in order."""
-    return [*(kind for c in simulation.channels if c.billed for kind in c.kinds), ACK_NAME]
+    own = [kind for channel in simulation.channels if channel.billed for kind in channel.kinds]
+    return [*own, simulation.ack_name]
 
 
 def open_ledger(simulation: Simulation[Any], causes: int) -> Ledger:

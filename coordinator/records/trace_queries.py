@@ -5,7 +5,7 @@ import json
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,17 +22,18 @@ from ..formats.parquet_files import open_parquet
 from ..inputs.naming import named_spans
 from ..inputs.parameters import Options, parameter
 from ..messaging.ledger import FATES
+from .trace_causes import chain_to, id_of
+from .trace_scans import FieldSieve, Row, equal, groups_with, keeping, rows_in, scan
 from .tracing import FORMAT_VERSION, METADATA_KEY
 
-Row = dict[str, Any]
 _MESSAGE_ID = re.compile(r"(\d{1,9}):(\d{1,9}):(\d{1,9})", re.ASCII)
-_BATCH_ROWS = 16_384
 _TOTALLED_BY = ("kind", "fate", "sender")
 _FILTER_COLUMNS = {
     "agent": ["sender", "receiver"],
     "step": ["step"],
     "kind": ["kind"],
     "fate": ["fate"],
+    "event": ["event"],
 }
 _asks = partial(parameter, group="Query")
 
@@ -44,6 +45,9 @@ class TraceQuery(Options):
     kind: str = _asks("", "Only these kinds, such as ROLE,ACCEPT.")
     step: str = _asks("", "Only messages sent in these steps, such as 100-120.")
     fate: str = _asks("", f"Only these fates: {', '.join(FATES)}.")
+    event: str = _asks("", "Only these events from `log`, or * for all of them.")
+    where: str = _asks("", "Only rows whose fields meet conditions, such as round=3,time<50.")
+    why: str = _asks("", "Show what led to the row with this id, and what was lost on the way.")
     follow: str = _asks("", "Follow the token in this message, given by the id in its row.")
     top: int = _asks(5, "How many top senders to name.", low=0, high=100_000)
     limit: int = _asks(20, "How many messages to list.", low=0, high=1_000_000)
@@ -57,11 +61,16 @@ class TraceAnswer(NamedTuple):
     by_kind: dict[str, Row]
     by_fate: dict[str, Row]
     top_senders: list[Row]
-    rows: list[Row]  # each has an `id`, STEP:SENDER:SEQ, and the payload's fields
+    rows: list[
+        Row
+    ]  # each has an `id`, STEP:SENDER:SEQ, and the payload's fields; an Agent's in `fields`
 
 
 def trace(file: PathLike, **options: Any) -> TraceAnswer:
-    """Query a trace with the options of `teamwire trace`. With `follow`, `rows` are the hops."""
+    """Query a trace with the options of `teamwire trace`.
+
+    With `follow`, `rows` are the hops. With `why`, each has a `role`: "chain" or "lost".
+    """
     query, path = TraceQuery.parse(options), Path(file)
     if not path.is_file():
         raise InputError(
@@ -79,51 +88,36 @@ def trace(file: PathLike, **options: Any) -> TraceAnswer:
 
 
 def _ask(file: pq.ParquetFile, about: Row, query: TraceQuery) -> TraceAnswer:
-    names = about.get("names")
+    names, columns = about.get("names"), file.schema_arrow.names
+    if query.event and "event" not in columns:
+        raise InputError("Only an Agent can `log` events, so this trace has no `event`.")
     wanted = _filter(query, about["kinds"], names)
-    if query.follow:
-        if wanted is not None:
-            raise InputError("`follow` shows every hop of a token, so it takes no filter. Drop it.")
-        hops = _follow(file, about["tokens"], query.follow)
-        return _answer([pa.Table.from_pylist(hops)], hops, query.top, names)
+    if query.follow or query.why:
+        if wanted is not None or query.where or (query.follow and query.why):
+            whole = (
+                "`follow` shows every hop of a token"
+                if query.follow
+                else "`why` shows a whole chain"
+            )
+            raise InputError(f"{whole}, so it takes no filter. Drop it.")
+        rows = (
+            chain_to(file, query.why, query.limit)
+            if query.why
+            else _follow(file, about["tokens"], query.follow)
+        )
+        return _answer([pa.Table.from_pylist(rows, file.schema_arrow)], rows, query.top, names)
     by = [name for key, used in _FILTER_COLUMNS.items() if getattr(query, key) for name in used]
-    groups = list(_groups_with(file, wanted, by))
-    first = list(itertools.islice(_rows(file, groups, wanted), query.limit))
+    sieve, by_fields = None if wanted is None else keeping(wanted), None
+    if query.where.strip():
+        by_fields = FieldSieve(query.where, columns)
+        by, by_columns = list({*by, *by_fields.columns}), sieve or (lambda table: table)
+        sieve = lambda table: by_fields(by_columns(table))  # noqa: E731
+    groups = list(groups_with(file, sieve, by))
+    if by_fields and not groups:
+        by_fields.check_names()
+    first = list(itertools.islice(rows_in(file, groups, sieve), query.limit))
     totalled = list({*by, *_TOTALLED_BY, "bytes"})
-    return _answer(_scan(file, groups, wanted, totalled), first, query.top, names)
-
-
-def _scan(
-    file: pq.ParquetFile,
-    groups: Iterable[int],
-    wanted: pc.Expression | None,
-    columns: list[str] | None = None,
-) -> Iterator[pa.Table]:
-    """The rows that match, a few at a time. Arrow's dataset scanner would read far ahead."""
-    for group in groups:
-        for batch in file.iter_batches(_BATCH_ROWS, [group], columns, use_threads=False):
-            table = pa.table(batch)
-            if len(matching := table if wanted is None else table.filter(wanted)):
-                yield matching
-
-
-def _groups_with(
-    file: pq.ParquetFile, wanted: pc.Expression | None, by: list[str]
-) -> Iterator[int]:
-    """The row groups that hold a match, found by reading only the columns that it depends on.
-
-    The footer's statistics would be quicker, but no checksum covers them.
-    """
-    groups = range(file.num_row_groups)
-    return (at for at in groups if wanted is None or any(_scan(file, [at], wanted, by)))
-
-
-def _rows(
-    file: pq.ParquetFile, groups: Iterable[int], wanted: pc.Expression | None
-) -> Iterator[Row]:
-    for table in _scan(file, groups, wanted):
-        for few in table.to_batches(256):  # as dicts they are large, and few are asked for
-            yield from few.to_pylist()
+    return _answer(scan(file, groups, sieve, totalled), first, query.top, names)
 
 
 def _filter(query: TraceQuery, kinds: list[str], names: list[str] | None) -> pc.Expression | None:
@@ -142,6 +136,9 @@ def _filter(query: TraceQuery, kinds: list[str], names: list[str] | None) -> pc.
                     f"There is no `{column}` {unknown[0]}. {suggest(unknown[0], spelling)}"
                 )
             conditions.append(pc.field(column).isin([spelling[word] for word in asked]))
+    if events := [word.strip() for word in query.event.split(",") if word.strip()]:
+        logged = pc.field("event")
+        conditions.append(logged.is_valid() if "*" in events else logged.isin(events))
     return reduce(operator.and_, conditions) if conditions else None
 
 
@@ -158,12 +155,13 @@ def _answer(
         key: defaultdict(lambda: {"messages": 0, "bytes": 0}) for key in _TOTALLED_BY
     }
     for table in matching:
+        messages = table.filter(pc.field("fate").is_valid())  # and no events
         for key, sums in totals.items():
-            groups = table.group_by(key, use_threads=False)
+            groups = messages.group_by(key, use_threads=False)
             # A broadcast's later copies have no bytes, and count only for their fates.
             counted = pc.CountOptions("all" if key == "fate" else "only_valid")
             grouped = groups.aggregate([("bytes", "count", counted), ("bytes", "sum")])
-            for group in grouped.to_pylist():
+            for group in grouped.filter(pc.field("bytes_count") > 0).to_pylist():
                 sums[group[key]]["messages"] += group["bytes_count"]
                 sums[group[key]]["bytes"] += group["bytes_sum"] or 0
     busiest = sorted(totals["sender"].items(), key=lambda entry: (-entry[1]["bytes"], entry[0]))
@@ -173,10 +171,16 @@ def _answer(
         by_kind=dict(sorted(totals["kind"].items())),
         by_fate=dict(sorted(totals["fate"].items())),
         top_senders=[sender_entry(sender, names) | sums for sender, sums in busiest[:top]],
-        rows=[
-            {"id": ":".join(map(str, _id(row)))} | {k: v for k, v in row.items() if v is not None}
-            for row in rows
-        ],
+        rows=[_shown(row) for row in rows],
+    )
+
+
+def _shown(row: Row) -> Row:
+    shown = {"id": id_of(row)} | {name: value for name, value in row.items() if value is not None}
+    return (
+        shown | {"fields": json.loads(shown["fields"])}
+        if "trigger" in row and "fields" in shown
+        else shown
     )
 
 
@@ -189,14 +193,15 @@ def _follow(file: pq.ParquetFile, tokens: dict[str, Row], message_id: str) -> li
     if not (match := _MESSAGE_ID.fullmatch(message_id.strip())):
         raise InputError(f"`follow` takes a message's id, STEP:SENDER:SEQ, not {message_id!r}.")
     named: Any = dict(zip(("step", "sender", "seq"), map(int, match.groups()), strict=True))
-    is_named = _equal(named) & pc.field("kind").isin(pa.array(list(tokens), pa.string()))
-    in_its_step = _groups_with(file, pc.field("step") == named["step"], ["step"])
-    found = next(_rows(file, in_its_step, is_named), None)
+    is_named = equal(named) & pc.field("kind").isin(pa.array(list(tokens), pa.string()))
+    in_its_step = groups_with(file, keeping(pc.field("step") == named["step"]), ["step"])
+    found = next(rows_in(file, in_its_step, keeping(is_named)), None)
     if not found:
         raise InputError(f"No message {message_id} carries a token. List the messages to find one.")
     token = tokens[found["kind"]]
     same = {name: found[name] for name in ("kind", *token["same"])}
-    alike = _rows(file, _groups_with(file, _equal(same), list(same)), _equal(same))
+    is_alike = keeping(equal(same))
+    alike = rows_in(file, groups_with(file, is_alike, list(same)), is_alike)
     transmissions = defaultdict(list)
     for row in sorted(alike, key=lambda row: (_id(row), row["attempt"])):
         transmissions[_id(row)].append(row)
@@ -221,7 +226,3 @@ def _next_hops(transmissions: dict[Any, list[Row]], hops: str) -> dict[Any, Any]
         if arrival := next((row for row in attempts if row["fate"] == "delivered"), None):
             read[first["receiver"], arrival["fate_step"] + 1, first[hops] - 1].append(message)
     return {old: new for at in read for old, new in zip(read[at], passed[at], strict=False)}
-
-
-def _equal(values: Row) -> pc.Expression:
-    return reduce(operator.and_, [pc.field(name) == value for name, value in values.items()])

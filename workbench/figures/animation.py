@@ -10,9 +10,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from PIL import Image
 
+from ...agents.hosting.world import MISSION_TIME
 from ...coordinator.errors import InputError
 from ...coordinator.formats.files import replacing
 from ...coordinator.records.recording import Recording
+from .agents import AgentField, is_agents_scene, panels_beside_a_field
 from .field import Field
 from .style import COLOURS, panel_grid, thinned
 
@@ -29,14 +31,21 @@ Mover = Callable[[int], list[Any]]
 
 def animate(recording: Recording, path: Path, frames: int, progress: Any = None) -> None:
     steps = np.unique(np.linspace(0, recording.steps, frames).round().astype(int)).tolist()
-    has_field = recording.header.built_in and recording.simulation == "observe"
-    beneath = PRESENT if has_field and PRESENT in recording.series else None
-    names = [name for name in recording.series if name != beneath][:MOST_PANELS]
+    observes = recording.header.built_in and recording.simulation == "observe"
+    has_agents = is_agents_scene(recording.scene(0))
+    has_field = observes or has_agents
+    beneath = PRESENT if observes and PRESENT in recording.series else None
+    names = [
+        name for name in recording.series if name not in (beneath, has_agents and MISSION_TIME)
+    ][:MOST_PANELS]
     count = max(1, len(names) + has_field)
     size = (4.6, 4.6) if count <= 2 else (2.7, 2.3)
-    with panel_grid(count, 4, size) as (figure, axes), np.errstate(over="raise"):
+    grid = panel_grid(count, 4, size)
+    if has_agents and count > 2:
+        grid = panels_beside_a_field(count - 1, (3.2, 2.5))
+    with grid as (figure, axes), np.errstate(over="raise"):
         try:
-            movers = [_field(axes[0], recording)] if has_field else []
+            movers = [(_field if observes else _agents)(axes[0], recording)] if has_field else []
             movers += [_present(axes[1], recording)] if beneath else []
             movers += [_chart(axes[has_field + at], recording, n) for at, n in enumerate(names)]
             movers.append(_caption(figure, recording))
@@ -157,6 +166,13 @@ def _present(axis: Any, recording: Recording) -> Mover:
         return [line]
 
     return move
+
+
+def _agents(axis: Any, recording: Recording) -> Mover:
+    field = AgentField(axis, recording.config, recording.scene(0))
+    field.add_legend(recording.scenes)
+    axis.set(xticks=[], yticks=[])
+    return lambda step: field.show(recording.scene(step))
 
 
 def _field(axis: Any, recording: Recording) -> Mover:

@@ -15,6 +15,16 @@ MISSED: Any = SEEN | {"markerfacecolor": "white"}
 _SUBSET_COLOURS = np.array(COLOURS[:6])
 
 
+def draw_ground(axis: Any, config: Any, obstacles: np.ndarray) -> None:
+    """The field's edge and its walls."""
+    # As one path, the walls have no seams, and a large map draws quickly.
+    walls = Path.make_compound_path_from_polys(obstacles[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
+    axis.add_artist(PathPatch(walls, color="#777777", lw=0, snap=False, zorder=2))
+    axis.set(xlim=(0, config.width), ylim=(0, config.height), aspect="equal")
+    axis.grid(False)
+    axis.spines[:].set_visible(True)
+
+
 class Field:
     """Draws what stands still in `scene`; `show` places what moves."""
 
@@ -22,10 +32,7 @@ class Field:
         self.colours = _SUBSET_COLOURS[scene.subsets % len(_SUBSET_COLOURS)].tolist()
         crowd = len(scene.observers) + np.isfinite(scene.targets[:, 0]).sum()
         self.scale = scale = float(np.clip((100 / crowd) ** 0.4, 0.2, 1))  # of marks and lines
-        # As one path, the walls have no seams, and a large map draws quickly.
-        outlines = scene.obstacles[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-        walls = Path.make_compound_path_from_polys(outlines)
-        axis.add_artist(PathPatch(walls, color="#777777", lw=0, snap=False, zorder=2))
+        draw_ground(axis, config, scene.obstacles)
         # Where ranges lie many deep, as on a small field, they would hide all else.
         area = config.width * config.height
         depth = len(scene.observers) * min(1, np.pi * config.sensor_range**2 / area)
@@ -45,9 +52,6 @@ class Field:
         dots |= {"clip_on": False, "in_layout": False}  # one on the edge shows whole
         (self._seen,) = axis.plot([], [], **SEEN, **dots)
         (self._missed,) = axis.plot([], [], **MISSED, **dots)
-        axis.set(xlim=(0, config.width), ylim=(0, config.height), aspect="equal")
-        axis.grid(False)
-        axis.spines[:].set_visible(True)
 
     def show(self, scene: Any, sensor_range: float) -> list[Any]:
         """Move the artists to `scene`, and return them from the back to the front."""

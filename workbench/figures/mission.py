@@ -1,5 +1,6 @@
 """The picture of one mission: its measures over time, and who talked to whom."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ...agents.hosting.world import MISSION_TIME, TeamWorld
 from ...coordinator.engine.result import Result
 from ...coordinator.formats.files import PathLike
+from .agents import draw_agents, panels_beside_a_field
 from .observation import draw_observation
 from .style import COLOURS, panel_grid, save_figure, thinned
 
@@ -23,7 +26,12 @@ def plot_mission(result: Result, path: PathLike) -> None:
 
 def _draw_measures(result: Result) -> Figure:
     measures, series = result.simulation.measures, result.world.series(0, result.steps)
-    with panel_grid(len(series) + 2, 3, size=(4.0, 2.9)) as (figure, axes):
+    has_field = isinstance(result.world, TeamWorld)
+    series.pop(MISSION_TIME if has_field else "", None)  # it only counts the steps
+    grid = panels_beside_a_field if has_field else functools.partial(panel_grid, most_columns=3)
+    with grid(len(series) + 2, size=(4.0, 2.9)) as (figure, axes):
+        if has_field:
+            draw_agents(axes.pop(0), result)
         for axis, (name, values) in zip(axes, series.items(), strict=False):
             axis.plot(*thinned(values[0]), color=COLOURS[0], marker="o" * (result.steps == 1))
             for step in result.changes:

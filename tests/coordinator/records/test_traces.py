@@ -9,7 +9,7 @@ import pytest
 
 from teamwire.coordinator import InputError, RunError, run, trace
 from teamwire.coordinator.messaging import outbox
-from teamwire.coordinator.records import trace_queries
+from teamwire.coordinator.records import trace_scans
 from teamwire.teamsim import simulate
 from tests.coordinator.damage import assert_same_or_refused
 from tests.coordinator.toys import Flooding, with_host
@@ -70,7 +70,7 @@ def test_answers_do_not_depend_on_how_the_file_is_cut(file, tmp_path, monkeypatc
     queries = [{"agent": "3", "step": "30-70", "limit": 500}, {"follow": token}]
     expected = [trace(file, **query) for query in queries]
     pq.write_table(pq.read_table(file), tmp_path / "cut.parquet", row_group_size=300)
-    monkeypatch.setattr(trace_queries, "_BATCH_ROWS", 70)
+    monkeypatch.setattr(trace_scans, "_BATCH_ROWS", 70)
     assert [trace(tmp_path / "cut.parquet", **query) for query in queries] == expected
 
 

@@ -1,0 +1,1 @@
+"""Runs the agents that users write, as one more host and world of the engine."""

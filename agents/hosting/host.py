@@ -1,0 +1,218 @@
+"""A block of agents: their mail, timers, steps and walking, in that order."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ...coordinator.channels import ByteMessages, Channel, Mail
+from ...coordinator.contract import Host, Parts
+from ...coordinator.guards.conformance import CODE_FAILED
+from ...coordinator.inputs.config import agent_mask
+from .. import payloads
+from ..agent import Agent
+from ..field.bodies import Bodies, network_of
+from ..generator import Generator
+from ..kinds import PREFIX, encoded
+from .faults import blame, setting_up
+from .post import Handlers, Post
+from .reports import Report, collect, names_in
+from .team import FAILS, MESSAGES, PERCEPTS, SENSED, TOLD, Team
+from .timers import Timers
+
+MOST_DRAWN = 1000  # messages of one step that a picture shows
+
+
+class AgentHost(Host[Any]):
+    # Generators come before their agents, and those before all that may refer to them.
+    stored = {
+        name: name
+        for name in (
+            *("generators", "agents", "timers", "post", "bodies", "now", "percepts"),
+            *("stopped", "failed", "actions", "breaches", "events"),
+        )
+    }
+
+    def __init__(
+        self, team: Team, config: Any, agents: range, channel: Channel, measures: list[str]
+    ) -> None:
+        self._team, self._range, self._measures = team, agents, measures
+        self._calls_report = any(each.report is not Agent.report for each in team.classes)
+        self._is_traced = "trigger" in channel.fields
+        self.config, self.now = config, 0
+        cast = team.cast(config)
+        self.post = Post(team, cast, channel)
+        self.timers, self.bodies = Timers(self.post), Bodies(config, agents)
+        self.percepts: dict[int, bytes] = {}  # what each agent sensed last
+        self.stopped = np.zeros(len(agents), np.bool_)  # by the environment
+        self.failed = np.zeros(len(agents), np.bool_)  # that, or by the input `failed`
+        self.actions: list[Any] = []
+        self.breaches: list[Any] = []
+        self.events: list[Any] = []
+        self._sensed: dict[int, Any] | None = None  # this step's percepts, once they are read
+        self._may_have_failed = True
+        self.generators = Parts(Generator(f"{config.seed} {agent}") for agent in agents)
+        supplied = {"config": config, "_Agent__host": self}
+        self.agents = Parts(
+            team.classes[cast[agent]].__supply__(id=agent, random=generator, **supplied)
+            for agent, generator in zip(agents, self.generators, strict=True)
+        )
+        self._connect()
+        # Taken before any code has run, since `self.step = 0` would hide the method.
+        self._all_handlers = Handlers.of(team, self.agents, cast, agents.start)
+        self._all_hooks = {
+            name: [getattr(agent, name) for agent in self.agents]
+            for name in ("start", "step", "resume", "report")
+        }
+        self._enlist()
+        self._because("start")
+        with setting_up(team.members()):
+            for agent, start in zip(self.agents, self._all_hooks.pop("start"), strict=True):
+                agent.__init__()
+                start()
+
+    def configure(self, config: Any) -> None:
+        rewired = config.edges != self.config.edges
+        self.config = self.bodies.config = config
+        self._may_have_failed = True
+        for agent in self.agents:
+            vars(agent)["config"] = config
+        if rewired:
+            self._connect()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self._enlist()
+
+    def step(self, step: int, inbox: Mail) -> tuple[Mail, Any]:
+        self.now, self._sensed, mail = step, {}, inbox[MESSAGES]
+        self.timers.begin(step)
+        try:
+            if self._may_have_failed or len(inbox[PERCEPTS.name]):
+                self._perceive(inbox[PERCEPTS.name])
+            if len(mail):
+                senders = mail.records["src"].tolist()
+                noted = self.post.noting_causes(mail, senders) if self._is_traced else senders
+                self._handlers.deliver(mail, noted)
+            self.timers.fire(self._failed_ids)
+            self._because("step")
+            for agents_step in self._steps:
+                agents_step()
+            moved = self.bodies.move(self.failed)
+            self._because("report")
+            values = collect(self._reporters, self._measures, step) if self._calls_report else None
+        except CODE_FAILED as error:
+            explanation = blame(error, f"Step {step}")
+            raise explanation from (error.__cause__ if explanation is error else error)
+        report = Report(
+            self._range.start,
+            b"" if values is None else values.tobytes(),
+            self.bodies.positions.tobytes() if moved else b"",
+            self._drawn(mail),
+            self.actions,
+            self.breaches,
+            self._numbered_events() if self.events else [],
+        )
+        self.actions, self.breaches, self.events, sent = [], [], [], self.post.take()
+        if self._failed_ids:  # such an agent has started, but what it sent then does not leave
+            sent = sent[~self.failed[sent.records["src"] - self._range.start]]
+        return {MESSAGES: sent}, report
+
+    def reported_names(self, inbox: Mail) -> list[Any]:
+        """Try step 0, to see what the agents report."""
+        self._calls_report = False
+        self.step(0, inbox)
+        return [name for report in self._all_hooks["report"] for name in names_in(report())]
+
+    def sensed_by(self, agent: int) -> Any:
+        if not self._team.environment:
+            raise LookupError("there is nothing to sense. Give the class an `environment`.")
+        if self._sensed is None:
+            raise LookupError("nothing is sensed before step 0. Read self.sensed in `step`.")
+        if agent not in self._sensed:
+            body = self.percepts.get(agent)
+            self._sensed[agent] = payloads.unpack(body) if body else {}
+        return self._sensed[agent]
+
+    def act(self, agent: int, action: Any, fields: dict[str, Any]) -> None:
+        if not self._team.environment:
+            raise LookupError("there is nothing to act on. Give the class an `environment`.")
+        kind = self._team.actions.find(action, "the environment")
+        self.actions.append((agent, encoded(kind, fields, self.post.pack)))
+
+    def log(self, agent: int, event: Any, fields: dict[str, Any]) -> None:
+        if self._is_traced:
+            entry = str(event), payloads.as_text(fields), *self.post.causes[-1][1]
+            self.events.append((agent, self.post.count(), *entry))
+
+    def _perceive(self, percepts: ByteMessages) -> None:
+        """Take what the environment has done: first failures, then senses, and last its words."""
+        first, told = self._range.start, []
+        envelopes = percepts.records[["dst", "kind"]].tolist()
+        for (agent, kind), body in zip(envelopes, percepts.bodies.tolist(), strict=True):
+            if kind == TOLD:
+                told.append((agent, body))
+            elif kind == SENSED:
+                self.percepts[agent] = body
+            else:
+                self.stopped[agent - first], self._may_have_failed = kind == FAILS, True
+        if self._may_have_failed:
+            self._fail_and_resume()
+        for agent, body in told:
+            code, *values = payloads.unpack(body)
+            self._because(PREFIX + list(self._team.kinds)[code])
+            self._handlers.table[agent - first, code](None, *values)
+
+    def _fail_and_resume(self) -> None:
+        listed = agent_mask(self.config.failed, self._range.stop)[self._range.start :]
+        before, self.failed, self._may_have_failed = self.failed, self.stopped | listed, False
+        if (before != self.failed).any():
+            self._enlist()
+            self._because("resume")
+            for row in np.flatnonzero(before & ~self.failed).tolist():
+                self.timers.resume(self._range[row])
+                self._all_hooks["resume"][row]()
+
+    def _enlist(self) -> None:
+        """Work out whom to call in a step."""
+        failed, hooks = self.failed.tolist(), self._all_hooks
+        self._failed_ids = {agent for agent, down in zip(self._range, failed, strict=True) if down}
+        self._handlers = self._all_handlers.without(self.failed)
+        self._steps = [
+            step
+            for step, down in zip(hooks["step"], failed, strict=True)
+            if not down and getattr(step, "__func__", None) is not Agent.step
+        ]
+        self._reporters = [
+            dict if down else report for report, down in zip(hooks["report"], failed, strict=True)
+        ]
+
+    def _connect(self) -> None:
+        starts, associates = network_of(self.config)
+        numbers = np.arange(self.config.members).astype(object)  # shared, to spare memory
+        for agent in self.agents:
+            own = associates[starts[agent.id] : starts[agent.id + 1]]
+            vars(agent)["neighbours"] = tuple(numbers[own].tolist())
+
+    def _because(self, trigger: str) -> None:
+        if self._is_traced:
+            self.post.because((trigger, "", -1))
+
+    def _numbered_events(self) -> list[Any]:
+        """Each event gets its place among its agent's messages of the step."""
+        senders, sent, counted, numbered = self.post.senders(), Counter(), 0, []
+        for agent, before, *entry in self.events:
+            sent.update(senders[counted:before])
+            counted = before
+            numbered.append((agent, sent[agent], *entry))
+        return numbered
+
+    def _drawn(self, mail: ByteMessages) -> bytes:
+        """The first few that each agent has read, so that the choice ignores the placement."""
+        heard = mail.records.view(np.int32).reshape(len(mail), -1)[:, 2:6] if len(mail) else None
+        if heard is None:
+            return b""
+        receivers, each = heard[:, 0], max(1, MOST_DRAWN // self.config.members)
+        chosen = receivers < MOST_DRAWN
+        chosen[each:] &= receivers[each:] != receivers[:-each]
+        return heard[chosen].tobytes()
