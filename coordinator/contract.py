@@ -32,9 +32,7 @@ class Measure(NamedTuple):
     low: float | None = None
     high: float | None = None
     high_input: str = ""  # an input whose value it cannot exceed
-    may_not_finish: bool = (
-        False  # whether its result can be DID_NOT_FINISH, as a time to finish can
-    )
+    may_not_finish: bool = False  # whether its result can be DID_NOT_FINISH
 
 
 class Walls(NamedTuple):
@@ -75,6 +73,10 @@ class Stateful(Generic[ConfigT]):
     def configure(self, config: ConfigT) -> None:
         """Take changed inputs, at a step boundary."""
         self.config = config
+
+    def may_hold_users_code(self) -> bool:
+        """If not, set-up need not look through its state."""
+        return True
 
     def state(self) -> dict[str, Any]:
         """What to save."""
@@ -125,13 +127,12 @@ class Host(Stateful[ConfigT], ABC):
 class World(Stateful[ConfigT], ABC):
     """Stays with the caller, and reduces the hosts' reports. Its address is `Simulation.agents`."""
 
-    def send(self, step: int) -> Mail:
-        """What the world tells agents at the start of a step."""
-        return {}
+    # A world that talks has a method `send(step) -> Mail`: what it tells agents as a step starts.
+    send: Any = None
 
     def next_event(self, step: int) -> int:
         """A hint: whatever it hears, it sends nothing after `step` before this step, or NEVER."""
-        return step + 1
+        return NEVER if self.send is None else step + 1
 
     @abstractmethod
     def advance(self, step: int, stop: int, inbox: Mail, reports: list[np.ndarray]) -> None:

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..coordinator import contract
 from ..coordinator.arrays import with_room
 from ..coordinator.compiling import Records, in_place_kernel, inlined, one_signature
 from ..coordinator.contract import Mail, Measure, World
@@ -78,9 +77,6 @@ class TeamWorld(World[TeamConfig]):
 
     def configure(self, config: TeamConfig) -> None:
         self.config, self._rate = config, hundredths(config.precondition_rate)
-
-    def next_event(self, step: int) -> int:
-        return contract.NEVER
 
     def advance(self, step: int, stop: int, inbox: Mail, reports: list[np.ndarray]) -> None:
         now = step + WARMUP

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...coordinator.compiling import inlined, kernel
+from ...coordinator.compiling import inlined, kernel, one_signature
 from ...coordinator.contract import NEVER, Host, Mail
 from ...coordinator.messaging.mail import DST, RUN, SENT
 from .config import ObservationConfig
@@ -45,7 +45,7 @@ class Subsets(Host[ObservationConfig]):
         messages = inbox[channel.name]
         if self.config.broadcast:  # on a radio, members overhear it
             messages = messages[messages["dst"] % self.config.subset_size == 0]
-        words = messages.view(channel.words)
+        words = np.frombuffer(messages, channel.words)
         rows, *lists = _choose_snapshots(
             words, channel.broadcast, self.newest, self._block, self._free, self._seeds
         )
@@ -101,6 +101,7 @@ class Subsets(Host[ObservationConfig]):
         )
 
 
+@one_signature
 @kernel
 def _choose_snapshots(
     words: np.ndarray,

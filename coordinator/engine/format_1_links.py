@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ..compiling import Records, kernel
 from ..contract import Simulation
 from ..guards.plain_data import Keeper, Tree
 from ..messaging import queues
 from ..messaging.ledger import ACK_BYTES, DELIVERED, DROPPED, EXPIRED, LOST, Ledger
 from ..messaging.medium import CAUSES, OFFER, QUEUE_FULL, REPLACED
 from ..messaging.outbox import Outbox
+from ..randomness import absorb, step_hash
 
 _GONE, _QUEUED, _FLYING, _WAITING = range(4)  # a packet's states in that format
 _UNRECORDED = list(CAUSES).index("unrecorded")
@@ -38,7 +40,7 @@ def refilled(outbox: Outbox, post: dict[str, Any], simulation: Simulation[Any], 
     held, tickets = outbox.held.tickets, offers["ticket"]
     held["attempt"][tickets], held["received"][tickets] = old["attempt"], old["received"]
     held["undecided"][tickets] = old["state"] != _WAITING
-    _copy_packets(old, offers, outbox.medium)
+    _copy_packets(old, offers, outbox.medium, simulation.seeds)
     return Keeper(outbox).save()
 
 
@@ -62,7 +64,7 @@ def _copy_ledger(old: dict[str, Any], ledger: Ledger, simulation: Any, cause: in
     ledger.pairs[:], ledger.digests[:] = old["pairs"], old["digests"]
 
 
-def _copy_packets(old: np.ndarray, offers: np.ndarray, links: Any) -> None:
+def _copy_packets(old: np.ndarray, offers: np.ndarray, links: Any, seeds: np.ndarray) -> None:
     lists, tickets, states = links.queues, offers["ticket"], old["state"]
     packets = np.zeros(len(old), queues.PACKET)
     packets[list(OFFER.names or ())] = offers
@@ -71,9 +73,17 @@ def _copy_packets(old: np.ndarray, offers: np.ndarray, links: Any) -> None:
     for field in ("progress", "attempt", "times_out"):
         packets[field] = old[field]
     lists.packets[tickets] = packets
+    _hash_keys(lists.packets, tickets, seeds)
     lists.counts["offered"] = len(old)
     for name, listed in (("waiting", states == _WAITING), ("replaceable", offers["replaces"] > 0)):
         getattr(lists, name)[: listed.sum()], lists.counts[name] = tickets[listed], listed.sum()
     links.enqueue(tickets[states == _QUEUED])
     flights = np.column_stack([tickets, offers["dst"], old["arrives"]])[states == _FLYING]
     links.flights, links.flying = flights.view(links.flights.dtype).ravel(), len(flights)
+
+
+@kernel
+def _hash_keys(packets: Records, tickets: np.ndarray, seeds: np.ndarray) -> None:
+    for ticket in tickets:
+        packet = packets[ticket]
+        packet.draws = absorb(step_hash(seeds[packet.run], packet.sent), packet.src)

@@ -265,8 +265,9 @@ class Mission:
         readers = [watcher for watcher in self._watchers if watcher.reads_messages]
         while (step := self._engine.step) < until and not self._engine.is_over:
             stop, fresh = log.next_after(step, until), step >= self._reached
-            for watcher in self._watchers if fresh else ():
-                stop = min(stop, max(step + 1, watcher.next_stop()))
+            if fresh:
+                for watcher in self._watchers:
+                    stop = min(stop, max(step + 1, watcher.next_stop()))
             if fresh and paced:
                 self._deadlines.wait_for(step)
                 stop = step + 1

@@ -75,11 +75,13 @@ class Placement(ABC):
     def _orders(self, order: Order, to_all: bool = False) -> dict[int, Order]:
         """The order for each station that must act on it, with its own share of the mail."""
         step, changes, mail, late = order
+        if len(self._wakes_at) == 1:
+            return {0: order} if mail or to_all or changes or self._wakes_at[0] <= step else {}
         shares = split(mail, self.plan.bounds)
         return {
             index: Order(step, changes, shares.get(index, {}), late)
             for index, wakes_at in enumerate(self._wakes_at)
-            if to_all or changes or wakes_at <= step or index in shares
+            if index in shares or to_all or changes or wakes_at <= step
         }
 
 

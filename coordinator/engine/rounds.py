@@ -45,7 +45,7 @@ class Engine:
             for senders in groups
         ]
         self.outboxes = [custody.part for custody in self._outbox_custodies]
-        self._returned = Mailbox()  # what stations sent, by the step in which it got here
+        self._returned = Mailbox()  # what stations sent too late, by the step in which it gets here
         self._onward = Mailbox()  # what has arrived for agents, by the step in which they read it
         self._late: Lateness = ()  # in the previous step
         self._stride = FIRST_STRIDE
@@ -71,22 +71,28 @@ class Engine:
         if self._onward.waiting:
             mail = merged([*self._onward.take(step), mail])
         quiet_until = min(until, self.custody.next_event(step))
-        in_lock_step = judge or self._central or self.outboxes[0].is_busy()
+        in_lock_step = self._central or judge or self.outboxes[0].is_busy()
 
         order = Order(step, changes, mail, () if self._central else self._late)
         for replies in placement.run(order, step + 1 if in_lock_step else quiet_until):
             answered = placement.answered_at
             self._late = judge(step, {index: answered[index] for index in replies}) if judge else ()
             yield self._close_step(replies, positions, quiet_until)
-            if self.is_over and placement.is_ahead:
-                raise StretchFailed
+            if self.is_over:
+                self._end()
             if self.is_over or self.step > (step := step + 1):
                 return
+
+    def _end(self) -> None:
+        if len(self._simulation.seeds) > 1:
+            raise RunError("A mission that ends early cannot share a batch with other seeds.")
+        if self._placement.is_ahead:
+            raise StretchFailed
 
     def _send_for_world(self, step: int, positions: np.ndarray | None) -> Words:
         """Links carry its mail at once. On a shared channel it competes with the agents'."""
         outbox, send = self.outboxes[0], self.world.send
-        mail = as_words(self.custody.call(send, step), self._for_hosts, step, send)
+        mail = as_words(self.custody.call(send, step), self._for_hosts, step, send) if send else {}
         if self._shared:
             return outbox.post(step, mail, self._world_address)
         if mail or outbox.is_busy():
@@ -97,37 +103,22 @@ class Engine:
         self, replies: Replies, positions: np.ndarray | None, quiet_until: int
     ) -> list[TraceChunk]:
         """Advance the world by the step, and by any further ones in which nothing can happen."""
-        step, reports, trace = self.step, [], []
-        for index, (returned, report, chunks, _) in replies.items():
-            self._returned.put(step, index, returned)
+        step, stop, arrived, reports, trace = self.step, self.step + 1, [], [], []
+        for returned, report, chunks, _ in replies.values():
+            if returned:
+                arrived.append(returned)
             if report is not None:
                 reports.append(report)
             trace += chunks
-        for first, stop, delay in self._late:
-            self._returned.postpone(step, range(first, stop), delay)
-
-        arrived, stop = self._returned.take(step), step + 1
+        if self._late or self._returned.waiting:
+            arrived = self._in_time(step, replies)
         if self._central:
             arrived = [self._send_for_agents(step, merged(arrived), positions)]
         if (wakes_at := self._placement.wakes_at()) > stop and not self._mail_is_under_way():
             # No signal interrupts a kernel, so a long quiet spell is crossed in strides.
             stop = min(wakes_at, quiet_until, step + self._stride)
-        self._advance_world(step, stop, self._sorter.inbox(arrived), reports)
-        if self._tracing:
-            trace += [chunk for outbox in self.outboxes for chunk in outbox.take_trace()]
-        return trace
-
-    def _send_for_agents(self, step: int, sent: Words, positions: np.ndarray | None) -> Words:
-        """Put their messages on the medium, and return those that reach the world now."""
-        custody = self._outbox_custodies[-1]
-        arrived = custody.call(custody.part.send, step, sent, self._agents, positions)
-        for_agents = {name: arrived.pop(name) for name in self._for_hosts if name in arrived}
-        self._onward.put(step + 1, 0, for_agents)
-        return arrived
-
-    def _advance_world(self, step: int, stop: int, inbox: Any, reports: list[np.ndarray]) -> None:
         began = stop - step == self._stride and time.perf_counter()
-        self.custody.call(self.world.advance, step, stop, inbox, reports)
+        self.custody.call(self.world.advance, step, stop, self._sorter.inbox(arrived), reports)
         if began and time.perf_counter() - began < STRIDE_SECONDS:
             self._stride *= 2
         self.step = stop
@@ -135,8 +126,26 @@ class Engine:
             self.is_over = stop > 0 and bool(self.world.is_over())
         except CODE_FAILED as error:
             raise failure(error, f"Step {step}") from error
-        if self.is_over and len(self._simulation.seeds) > 1:
-            raise RunError("A mission that ends early cannot share a batch with other seeds.")
+        if self._tracing:
+            trace += [chunk for outbox in self.outboxes for chunk in outbox.take_trace()]
+        return trace
+
+    def _in_time(self, step: int, replies: Replies) -> list[Words]:
+        """The stations' mail that gets here in this step, when some miss their deadlines."""
+        for index, reply in replies.items():
+            self._returned.put(step, index, reply.returned)
+        for first, stop, delay in self._late:
+            self._returned.postpone(step, range(first, stop), delay)
+        return self._returned.take(step)
+
+    def _send_for_agents(self, step: int, sent: Words, positions: np.ndarray | None) -> Words:
+        """Put their messages on the medium, and return those that reach the world now."""
+        custody = self._outbox_custodies[-1]
+        arrived = custody.call(custody.part.send, step, sent, self._agents, positions)
+        if not self._for_hosts.keys().isdisjoint(arrived):
+            for_agents = {name: arrived.pop(name) for name in self._for_hosts if name in arrived}
+            self._onward.put(step + 1, 0, for_agents)
+        return arrived
 
     def _mail_is_under_way(self) -> bool:
         waiting = self._returned.waiting or self._onward.waiting

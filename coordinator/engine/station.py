@@ -60,7 +60,7 @@ class Station:
         self._channels = {channel.name: channel for channel in simulation.channels}
         self._for_world = [channel.name for channel in simulation.channels if channel.to_world]
         self._sorter = Sorter(simulation, agents)
-        self.outbox = None
+        self.outbox, self._tracing = None, plan.tracing
         if not is_decided_by_caller(simulation):
             self.outbox = Outbox(simulation, agents, plan.tracing)
         self._outbox_keeper = self.outbox and Keeper(self.outbox)
@@ -91,7 +91,9 @@ class Station:
         if wakes_at > step + 1 and (outbox.is_busy() or self.mailbox.waiting):
             wakes_at = step + 1
         onward = split(mail, self._bounds, self._empty_like)
-        return Reply(returned, report, outbox.take_trace(), wakes_at), onward
+        return Reply(
+            returned, report, outbox.take_trace() if self._tracing else (), wakes_at
+        ), onward
 
     def account(self, step: int) -> tuple[Ledger, list[TraceChunk]] | None:
         self.custody.audit(step)

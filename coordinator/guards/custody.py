@@ -49,7 +49,9 @@ class Custody(Generic[Part]):
         """The hint of a host or a world, as a whole number after `step`."""
         try:
             event = self.part.next_event(step)  # pyright: ignore[reportAttributeAccessIssue]
-            return int(min(event, NEVER)) if event > step + 1 else step + 1
+            if event <= step + 1:
+                return step + 1
+            return int(event) if event < NEVER else NEVER
         except CODE_FAILED as error:
             raise failure(error, f"Step {step}") from error
 

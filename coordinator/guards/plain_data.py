@@ -88,7 +88,8 @@ class Keeper:
         self._classes: dict[Any, None] = {}  # of the user's parts; a function stands for itself
         self._inner = 0, InnerFunctions(())  # with how many classes they come from
         self._is_new = True
-        self.save()
+        if part.may_hold_users_code():
+            self.save()
         self._is_new = False
 
     @property

@@ -5,6 +5,7 @@ Its result would depend on which agents share a process, and on what ran there b
 
 import _random
 import ctypes
+import functools
 import random
 from collections.abc import Iterable
 from typing import Any
@@ -37,9 +38,15 @@ def global_generators() -> tuple[bytes, bytes, int]:
     It is taken twice a step, and `getstate` would take as long as a small step does.
     """
     bits = np.random.get_bit_generator()  # pyright: ignore[reportAttributeAccessIssue]
-    if type(bits) is not np.random.MT19937:
-        return _PYTHONS_STATE.raw, repr(bits.state).encode(), id(bits)
-    return _PYTHONS_STATE.raw, ctypes.string_at(bits.ctypes.state_address, _TWISTER_BYTES), id(bits)
+    twister = _twister_of(bits)
+    return _PYTHONS_STATE.raw, twister.raw if twister else repr(bits.state).encode(), id(bits)
+
+
+@functools.lru_cache(1)
+def _twister_of(bits: Any) -> Any:
+    """A live view of its state, if it is NumPy's default generator."""
+    is_default = type(bits) is np.random.MT19937
+    return is_default and (ctypes.c_char * _TWISTER_BYTES).from_address(bits.ctypes.state_address)
 
 
 def drew_globally(code: Any, doing: str) -> NotRepeatable:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..channels import EVERYONE
 from ..compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
-from ..randomness import absorb, below, fraction, stream, succeeds
+from ..randomness import absorb, below, fraction, step_hash, succeeds
 from .medium import (
     ACK,
     ARRIVED,
@@ -35,6 +35,7 @@ class Conditions(NamedTuple):
     jitter: int
     loss: int
     retries: int
+    has_cuts: bool
     down: np.ndarray  # by address
     side: np.ndarray  # by address: which side of the partition
     seeds: np.ndarray
@@ -62,15 +63,22 @@ def _fly(
     queues: Queues, leaving: Records, links: Conditions, uneven: Uneven, air: Airborne
 ) -> None:
     """Launch what has left the queues, and land what is due."""
+    keys, of_step = (np.int32(-1), np.int32(0)), np.uint64(0)
     for row in range(len(leaving)):
         left = leaving[row]
         packet = queues.packets[natural(left.ticket)]
+        if (packet.run, packet.sent) != keys:
+            keys = packet.run, packet.sent
+            of_step = step_hash(links.seeds[packet.run], packet.sent)
+        packet.draws = absorb(of_step, packet.src)
         if left.event != COPY:
             _report(packet, packet.dst, left.event, ARRIVED, left.event == RESEND, air)
         elif packet.dst == EVERYONE:
             _broadcast(packet, left.cause, links, uneven, air)
-        elif left.cause != ARRIVED or packet.dst == packet.src:
+        elif left.cause != ARRIVED:
             _report(packet, packet.dst, COPY, left.cause, False, air)
+        elif packet.dst == packet.src:  # it lands at once, but in its turn, which spares a sort
+            _add_flight(packet, packet.dst, air.step, air)
         else:
             packet.times_out = air.step + 2 * (links.latency + links.jitter) + 1
             if uneven is not None:
@@ -121,16 +129,21 @@ def _launch(packet: Any, receiver: int, links: Conditions, uneven: Uneven, air: 
     cause = _loss(packet, receiver, links, uneven, LOSS_DRAW, air.step)
     if cause:
         return cause
-    flight = air.flights[natural(air.counts[0])]
-    flight.ticket, flight.receiver = packet.ticket, receiver
-    flight.arrives = air.step + links.latency
+    arrives = air.step + links.latency
     if uneven is not None:
-        flight.arrives += measured(uneven, packet.src, receiver, air.step)[1]
+        arrives += measured(uneven, packet.src, receiver, air.step)[1]
     if links.jitter:
-        flight.arrives += below(_draw(packet, receiver, links, JITTER_DRAW), links.jitter + 1)
+        arrives += below(_draw(packet, receiver, JITTER_DRAW), links.jitter + 1)
+    _add_flight(packet, receiver, arrives, air)
+    return ARRIVED
+
+
+@inlined
+def _add_flight(packet: Any, receiver: int, arrives: int, air: Airborne) -> None:
+    flight = air.flights[natural(air.counts[0])]
+    flight.ticket, flight.receiver, flight.arrives = packet.ticket, receiver, arrives
     packet.flying += 1
     air.counts[0] += 1
-    return ARRIVED
 
 
 @inlined
@@ -143,8 +156,9 @@ def _land(queues: Queues, flight: Any, links: Conditions, uneven: Uneven, air: A
     elif cause:
         _report(packet, receiver, COPY, cause, _retry(queues, packet, links), air)
     else:
-        _report(packet, receiver, COPY, ARRIVED, False, air)
-        if links.retries:
+        is_acknowledged = links.retries > 0 and receiver != packet.src
+        _report(packet, receiver, COPY, ARRIVED, is_acknowledged, air)
+        if is_acknowledged:
             cause = _loss(packet, receiver, links, uneven, ACK_DRAW, air.step)
             again = cause != ARRIVED and _retry(queues, packet, links)
             _report(packet, receiver, ACK, cause, again, air)
@@ -162,11 +176,11 @@ def _loss(
         delivery = measured(uneven, src, dst, step)[0]
         if delivery == 0:
             return NO_LINK
-        if fraction(_draw(packet, receiver, links, purpose + TABLE_DRAWS)) >= delivery:
+        if fraction(_draw(packet, receiver, purpose + TABLE_DRAWS)) >= delivery:
             return LOSS
         if uneven.bad_share:
             return LOSS if is_in_burst(uneven, links.seeds[packet.run], src, dst, step) else ARRIVED
-    lost = links.loss > 0 and succeeds(_draw(packet, receiver, links, purpose), links.loss)
+    lost = links.loss > 0 and succeeds(_draw(packet, receiver, purpose), links.loss)
     return LOSS if lost else ARRIVED
 
 
@@ -180,6 +194,8 @@ def _retry(queues: Queues, packet: Any, links: Conditions) -> bool:
 
 @inlined
 def _cut(src: int, dst: int, links: Conditions) -> int:
+    if not links.has_cuts or src == dst:
+        return ARRIVED
     if links.down[natural(src)] or links.down[natural(dst)]:
         return OUTAGE
     return PARTITION if links.side[natural(src)] != links.side[natural(dst)] else ARRIVED
@@ -193,8 +209,8 @@ def _is_out_of_range(packet: Any, receiver: int, links: Conditions) -> bool:
 
 
 @inlined
-def _draw(packet: Any, receiver: int, links: Conditions, purpose: int) -> Any:
-    draws = absorb(stream(links.seeds[packet.run], packet.sent, packet.src, purpose), packet.seq)
+def _draw(packet: Any, receiver: int, purpose: int) -> Any:
+    draws = absorb(absorb(packet.draws, purpose), packet.seq)
     return absorb(draws, receiver if packet.dst == EVERYONE else packet.attempt)
 
 

@@ -34,6 +34,7 @@ class Links(Medium):
         self.queues = empty_queues(len(simulation.seeds) * len(senders))
         self.flights, self.flying = np.zeros(0, FLIGHT), 0
         self._leaving, self._table = np.zeros(0, OUTCOME), table_rows(simulation)
+        self._outcomes, self._counts = np.zeros(0, OUTCOME), np.zeros(2, np.int64)
         self.config, self._rescan = simulation.config, False
         self.configure(simulation.config)
 
@@ -55,6 +56,7 @@ class Links(Medium):
             jitter=config.jitter,
             loss=hundredths(config.loss),
             retries=config.retries,
+            has_cuts=bool(config.outage or config.partition),
             down=agent_mask(config.outage, addresses),
             side=agent_mask(config.partition, addresses),
             seeds=simulation.seeds,
@@ -88,7 +90,8 @@ class Links(Medium):
         enqueue(self.queues, tickets, self._limits)
 
     def carry(self, step: int, offered: np.ndarray, positions: np.ndarray | None) -> np.ndarray:
-        queues, counts = self.queues, np.zeros(2, np.int64)
+        queues, counts = self.queues, self._counts
+        counts.fill(0)
         may_replace = len(offered) and queues.counts.item()[-1]
         successor = successors(queues, offered) if may_replace else _NO_NUMBERS
         turn = Turn(step, self._ledger, self._rescan, self._leaving, counts)
@@ -102,7 +105,8 @@ class Links(Medium):
         if positions is not None:
             conditions = conditions._replace(positions=positions)
         counts[0], counts[1] = self.flying, 0
-        outcomes = np.empty(2 * copies, OUTCOME)  # a copy, and its acknowledgement
+        if 2 * copies > len(outcomes := self._outcomes):  # a copy, and its acknowledgement
+            self._outcomes = outcomes = np.empty(3 * copies, OUTCOME)
         airborne = Airborne(step, self.flights, outcomes, counts)
         (fly_unevenly if self._uneven else fly)(queues, leaving, conditions, self._uneven, airborne)
         self.flying, decided = counts.tolist()

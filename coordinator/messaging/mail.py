@@ -65,7 +65,7 @@ def as_records(messages: Messages, channel: Channel) -> Messages:
 
 
 def merged(parts: Sequence[Words]) -> Words:
-    if len(parts := [part for part in parts if part]) == 1:
+    if len(parts) == 1 or len(parts := [part for part in parts if part]) == 1:
         return parts[0]
     names = dict.fromkeys(name for part in parts for name in part)
     return {name: joined([part[name] for part in parts if name in part]) for name in names}
@@ -125,6 +125,8 @@ class Sorter:
     def inbox(self, mail: Sequence[Words]) -> Mail:
         """Every channel that the reader has, sorted by (run, dst, sent, src, seq)."""
         inbox = self._empty.copy()
+        if not mail:
+            return inbox
         by_channel: dict[str, list[Messages]] = {}
         for part in mail:
             for name, words in part.items():

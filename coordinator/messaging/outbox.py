@@ -9,7 +9,7 @@ from ..channels import EVERYONE, ByteMessages, Channel, Messages
 from ..contract import Simulation, Stateful
 from ..errors import RunError
 from ..inputs.config import RunConfig
-from ..origins import source_of
+from ..origins import is_built_in, source_of
 from . import tickets
 from .ledger import FATES, Ledger, enter_messages, open_ledger, tariffs
 from .links import Links
@@ -39,9 +39,11 @@ class Outbox(Stateful[RunConfig]):
         self._tracing, self._addresses = tracing, simulation.agents + 1
         kind: Any = medium_of(simulation)
         self._fates = np.array([FATES.index(fate) for fate in kind.causes().values()])
+        self._shared = kind.shared
         self._trace: list[TraceChunk] = []
         self._offers: list[np.ndarray] = []
-        self._under_way = 0
+        self._events = np.zeros(0, tickets.EVENT)
+        self._counts, self._under_way = np.zeros(len(self._channels) + 2, np.int64), 0
         self.ledger = open_ledger(simulation, len(self._fates))
         self.held, self.bodies = tickets.nothing_held(), np.zeros(0, object)
         self.medium = kind(simulation) if kind.shared else Links(simulation, senders, self.ledger)
@@ -50,6 +52,9 @@ class Outbox(Stateful[RunConfig]):
     def configure(self, config: RunConfig) -> None:
         self.medium.configure(config)
         self.config, self._perfect = config, self.medium.is_perfect() and not self._tracing
+
+    def may_hold_users_code(self) -> bool:
+        return not is_built_in(type(self.medium))
 
     def state(self) -> dict[str, Any]:
         self.bodies[self.held.tickets["width"][: len(self.bodies)] == 0] = None
@@ -70,7 +75,10 @@ class Outbox(Stateful[RunConfig]):
     def send(self, step: int, mail: Words, senders: range, positions: Any = None) -> Words:
         """Take this step's messages, and return all that reach their receivers in it."""
         arrived = self.post(step, mail, senders)
-        return merged([arrived, self.carry(step, positions)]) if self.is_busy() else arrived
+        if not (self._under_way or self.medium.is_busy()):
+            return arrived
+        carried = self.carry(step, positions)
+        return merged([arrived, carried]) if arrived else carried
 
     def post(self, step: int, mail: Words, senders: range) -> Words:
         """Take messages for the step's `carry`, and return those that need no medium."""
@@ -80,7 +88,7 @@ class Outbox(Stateful[RunConfig]):
         for channel in self._channels:
             if (messages := mail.get(channel.name)) is None:
                 continue
-            if self.medium.shared:  # it must see one order, however the senders are placed
+            if self._shared:  # it must see one order, however the senders are placed
                 run, src = words_of(messages)[:, RUN], words_of(messages)[:, SRC]
                 messages = messages[np.argsort(run * self._addresses + src, kind="stable")]
             words = messages.records if channel.any_length else messages
@@ -114,7 +122,7 @@ class Outbox(Stateful[RunConfig]):
         """Run the medium for the step, and return what arrives."""
         offers, self._offers = self._offers or [_NO_OFFERS], []
         offered = offers[0] if len(offers) == 1 else np.concatenate(offers, dtype=OFFER)
-        if self.medium.shared:
+        if self._shared:
             tickets.load_senders(offered, self.ledger)
         outcomes: Any = self.medium.carry(step, offered, positions)
         if getattr(outcomes, "dtype", None) != OUTCOME or outcomes.ndim != 1:
@@ -153,9 +161,10 @@ class Outbox(Stateful[RunConfig]):
         return ledger, self._chunks(booking)
 
     def _booking(self, step: int, ledger: Ledger, outcomes: int) -> tickets.Booking:
-        events = np.empty(outcomes * (1 + self._tracing), tickets.EVENT)
-        counts = np.zeros(len(self._channels) + 2, np.int64)
-        return tickets.Booking(ledger, self._fates, step, self._tracing, events, counts)
+        if (room := outcomes * (1 + self._tracing)) > len(self._events):
+            self._events = np.empty(room + room // 2, tickets.EVENT)
+        self._counts.fill(0)
+        return tickets.Booking(ledger, self._fates, step, self._tracing, self._events, self._counts)
 
     def _gather(self, events: np.ndarray, channel: int, count: int) -> Messages:
         words = np.empty(count, self._channels[channel].words)

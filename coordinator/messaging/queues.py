@@ -18,6 +18,7 @@ NONE = -1
 PACKET = np.dtype(
     [
         ("age", "<i8"),  # its place among all that were offered
+        ("draws", "<u8"),  # the hash of its seed, step and sender
         *OFFER.descr,
         ("state", "<i4"),
         ("before", "<i4"),  # the tickets beside it in its queue

@@ -34,7 +34,7 @@ TICKET = np.dtype(
         ("cause", "u1"),  # of the latest outcome
         ("undecided", "?"),  # whether this attempt still lacks a fate
         ("received", "?"),  # whether anyone has it; a receiver discards a resent one
-        ("more", "?"),  # whether outcomes will follow
+        ("more", "?"),  # whether a broadcast's outcomes go on
     ]
 )
 # A row of a trace, or a copy that is handed over. `copy` counts those of a broadcast, or is -1.
@@ -49,9 +49,8 @@ FEWEST_WORDS = 2**12
 
 class Held(NamedTuple):
     tickets: Records
-    free: np.ndarray  # from place `held` on, the free tickets
     words: np.ndarray  # all channels' messages, one after another
-    counts: Records  # (1,): tickets `held`, and words `used`, also by messages that are done with
+    counts: Records  # (1,): tickets `held`, the `latest` one, and words `used` so far
 
 
 class Booking(NamedTuple):
@@ -66,24 +65,33 @@ class Booking(NamedTuple):
 
 
 def nothing_held() -> Held:
-    counts = np.zeros(1, [("held", "<i8"), ("used", "<i8")])
-    return Held(np.zeros(0, TICKET), np.zeros(0, np.int32), np.zeros(0, np.int32), counts)
+    counts = np.zeros(1, [("held", "<i8"), ("latest", "<i8"), ("used", "<i8")])
+    return Held(np.zeros(0, TICKET), np.zeros(0, np.int32), counts)
 
 
 def with_room_for(held: Held, fresh: np.ndarray) -> Held:
-    """Each enlargement at least doubles the room, so its cost is spread over the messages."""
-    count, used = held.counts.item()
-    if count + len(fresh) > (old := len(held.tickets)):
-        new = max(2 * old, count + len(fresh))
-        tickets = np.concatenate([held.tickets, np.zeros(new - old, TICKET)])
-        free = np.concatenate([held.free, np.arange(old, new, dtype=np.int32)])
-        held = held._replace(tickets=tickets, free=free)
+    """Room grows in proportion, so the cost of making it is spread over the messages."""
+    count, _, used = held.counts.item()
+    if 5 * (needed := count + len(fresh)) > 4 * len(held.tickets):  # or free ones are hard to find
+        more = np.zeros(2 * needed - len(held.tickets), TICKET)
+        held = held._replace(tickets=np.concatenate([held.tickets, more]))
     if used + fresh.size > len(held.words):
-        needed = int(held.tickets["width"].sum()) + fresh.size
-        words = np.empty(max(2 * needed, FEWEST_WORDS, 8 * len(held.tickets)), np.int32)
+        words = np.empty(
+            max(FEWEST_WORDS, 3 * _words_in_use(held.tickets) + 3 * fresh.size), np.int32
+        )
         _pack(held, words)
         held = held._replace(words=words)
     return held
+
+
+@one_signature
+@in_place_kernel
+def _words_in_use(tickets: Records) -> int:
+    """With one for each ticket, so that a sparse table is not packed over and over."""
+    words = len(tickets)
+    for number in range(len(tickets)):
+        words += tickets[number].width
+    return words
 
 
 @one_signature
@@ -92,9 +100,10 @@ def _pack(held: Held, words: np.ndarray) -> None:
     used = 0
     for index in range(len(held.tickets)):
         ticket = held.tickets[index]
-        copy_into(words[used:], held.words[ticket.start :], ticket.width)
-        ticket.start = used
-        used += ticket.width
+        if ticket.width:
+            copy_into(words[used:], held.words[ticket.start :], ticket.width)
+            ticket.start = used
+            used += ticket.width
     held.counts[0].used = used
 
 
@@ -103,20 +112,31 @@ def _pack(held: Held, words: np.ndarray) -> None:
 def hold(held: Held, fresh: np.ndarray, tariff: Tariff, offers: Records) -> None:
     """Give each fresh message a ticket, and write the medium's offer of it."""
     counts, width = held.counts[0], fresh.shape[1]
+    number, used = counts.latest, counts.used
     for row in range(len(fresh)):
         message, offer = fresh[row], offers[row]
-        offer.ticket, offer.size = held.free[natural(counts.held)], size_of(message, tariff)
+        number = _next_free(held.tickets, number)
+        offer.ticket, offer.size = number, size_of(message, tariff)
         offer.run, offer.sent, offer.seq = message[RUN], message[SENT], message[SEQ]
         offer.src, offer.dst = message[SRC], message[DST]
         offer.replaces = (tariff.channel + 1) * tariff.newest_wins
-        ticket = held.tickets[natural(offer.ticket)]
-        ticket.start, ticket.width, ticket.size = counts.used, width, offer.size
+        ticket = held.tickets[natural(number)]
+        ticket.start, ticket.width, ticket.size = used, width, offer.size
         ticket.channel, ticket.kind = tariff.channel, tariff.first_kind + message[KIND]
         ticket.receivers, ticket.attempt, ticket.copies = tariff.receivers, 0, 0
         ticket.undecided, ticket.received, ticket.cause = True, False, NO_LISTENER
-        copy_into(held.words[counts.used :], message, width)
-        counts.held += 1
-        counts.used += width
+        copy_into(held.words[used:], message, width)
+        used += width
+    counts.held, counts.latest, counts.used = counts.held + len(fresh), number, used
+
+
+@inlined
+def _next_free(tickets: Records, number: int) -> int:
+    """Tickets go round in order, so that all that they index is read in order too."""
+    while True:
+        number = number + 1 if number + 1 < len(tickets) else 0
+        if not tickets[natural(number)].width:
+            return number
 
 
 @one_signature
@@ -132,13 +152,13 @@ def load_senders(offers: Records, ledger: Ledger) -> None:
 @in_place_kernel
 def settle(held: Held, outcomes: Records, booking: Booking) -> int:
     """Book the outcomes, and free what is done with. Return the first impossible one, or -1."""
+    freed = copies = 0
     for row in range(len(outcomes)):
         outcome = outcomes[row]
         if not _is_possible(outcome, held, booking):
             return row
         ticket = held.tickets[natural(outcome.ticket)]
         message = held.words[ticket.start :]
-        ticket.more = outcome.more != 0
         if outcome.event == COPY:
             _book_copy(ticket, message, outcome, booking)
         elif outcome.event == RESEND:
@@ -147,16 +167,31 @@ def settle(held: Held, outcomes: Records, booking: Booking) -> int:
             bill(booking.ledger, envelope_of(message), ticket.kind, ticket.size)
         elif outcome.event == ACK:
             _book_ack(ticket, message, outcome, booking)
+        if message[DST] == EVERYONE:
+            ticket.more = outcome.more != 0
+            copies += 1
+        elif not outcome.more:
+            ticket.width = 0
+            freed += 1
+    if copies:
+        freed += _close_broadcasts(held, outcomes, booking)
+    held.counts[0].held -= freed
+    return -1
+
+
+@inlined
+def _close_broadcasts(held: Held, outcomes: Records, booking: Booking) -> int:
+    """Each has one fate for all its copies. Return how many are done with."""
+    closed = 0
     for row in range(len(outcomes)):
         ticket = held.tickets[natural(outcomes[row].ticket)]
-        if ticket.width and not ticket.more:
-            if ticket.undecided:  # a broadcast, which has one fate for all its copies
-                fate = DELIVERED if ticket.received else booking.fates[ticket.cause]
-                _count_fate(held.words[ticket.start :], ticket.kind, fate, booking)
+        message = held.words[ticket.start :]
+        if ticket.width and message[DST] == EVERYONE and not ticket.more:
+            fate = DELIVERED if ticket.received else booking.fates[ticket.cause]
+            _count_fate(message, ticket.kind, fate, booking)
             ticket.width = 0
-            held.counts[0].held -= 1
-            held.free[natural(held.counts[0].held)] = outcomes[row].ticket
-    return -1
+            closed += 1
+    return closed
 
 
 @inlined

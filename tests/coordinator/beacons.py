@@ -5,7 +5,6 @@ import numpy as np
 from teamwire.coordinator import (
     DID_NOT_FINISH,
     EVERYONE,
-    NEVER,
     Channel,
     Host,
     Measure,
@@ -56,9 +55,6 @@ class Row(World):
     def __init__(self, config):
         self.config, self.step, self.rounds = config, 0, 0
         self.heard = np.zeros((config.steps, 2), int)
-
-    def next_event(self, step):
-        return NEVER
 
     def advance(self, step, stop, inbox, reports):
         self.heard[step] = np.sum(reports, axis=0)

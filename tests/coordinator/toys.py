@@ -5,20 +5,11 @@ import signal
 
 import numpy as np
 
-from examples.gossip import SHARES, Gossip, GossipHost, GossipWorld
-from teamwire.coordinator import NEVER
-
-
-class Silent(GossipWorld):
-    def next_event(self, step):
-        return NEVER
+from examples.gossip import SHARES, Gossip, GossipHost
 
 
 def with_host(host_class):
     class Toy(Gossip):
-        def world(self):
-            return Silent(self.config)
-
         def host(self, agents):
             return host_class(self.config, agents)
 

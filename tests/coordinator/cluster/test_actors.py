@@ -72,7 +72,11 @@ def test_the_wire_ledger_is_what_distinct_processes_received(simulation, inputs)
 
 
 def buffers_of(pid):
-    return [file for file in Path(f"/proc/{pid}/fd").iterdir() if "shelf" in str(file.resolve())]
+    return [
+        file
+        for file in Path(f"/proc/{pid}/fd").iterdir()
+        if "teamwire-buffer" in str(file.resolve())
+    ]
 
 
 @pytest.mark.parametrize("links", [{}, {"latency": 1, "jitter": 2}])
