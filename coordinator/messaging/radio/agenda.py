@@ -1,8 +1,9 @@
-"""Every node's timers, in a tournament whose root is the one that is due first."""
+"""Each node's next timer, in a tournament whose root is the one that is due first.
+
+An event sets timers at its own node only, by writing `radio.due`. The loop then enters that node.
+"""
 
 from typing import Any
-
-import numpy as np
 
 from ...compiling import inlined, natural
 from .air import AIR_TIMER, NEVER, TIMERS, Air
@@ -14,26 +15,20 @@ LONGEST_SPAN = 2**36  # microseconds that the agenda can cover
 FRAME_STARTS = TIMERS  # the rank of an air timer whose frame has yet to start
 
 
-def new_agenda(nodes: int) -> np.ndarray:
-    return np.empty(2 * TIMERS * nodes, np.int64)
-
-
 @inlined
 def rebuild(air: Air) -> None:
-    """Enter the timers that are due before `clock.stop`."""
-    agenda, leaves = air.agenda, len(air.agenda) // 2
-    for node in range(len(air.radios)):
-        for timer in range(TIMERS):
-            agenda[natural(leaves + TIMERS * node + timer)] = _entry(air, node, timer)
-    for place in range(leaves - 1, 0, -1):
+    agenda, nodes = air.agenda, len(air.radios)
+    for node in range(nodes):
+        agenda[natural(nodes + node)] = _entry(air, node)
+    for place in range(nodes - 1, 0, -1):
         agenda[natural(place)] = min(agenda[natural(2 * place)], agenda[natural(2 * place + 1)])
 
 
 @inlined
-def set_timer(air: Air, node: int, timer: int, due: int) -> None:
-    air.radios[natural(node)].due[timer] = due
-    agenda, entry = air.agenda, _entry(air, node, timer)
-    place = natural(len(agenda) // 2 + TIMERS * node + timer)
+def reschedule(air: Air, node: int) -> None:
+    agenda, entry, place = air.agenda, _entry(air, node), natural(len(air.radios) + node)
+    if entry == agenda[place]:
+        return
     while place:
         agenda[place] = entry
         entry = min(entry, agenda[place ^ 1])
@@ -41,17 +36,17 @@ def set_timer(air: Air, node: int, timer: int, due: int) -> None:
 
 
 @inlined
-def first_due(air: Air) -> tuple[int, int]:
-    """The rank and the node of the next timer, or a rank of -1."""
+def first_due(air: Air) -> tuple[int, int, int]:
+    """The time, the rank and the node of the next timer. It may lie past `clock.stop`."""
     entry = air.agenda[1]
-    rank = -1 if entry == NEVER else (entry >> _NODE_BITS) % 2**_RANK_BITS
-    return rank, entry % MOST_NODES
+    due, rank = entry >> _NODE_BITS + _RANK_BITS, (entry >> _NODE_BITS) % 2**_RANK_BITS
+    return air.clock.start + due, rank, entry % MOST_NODES
 
 
 @inlined
-def _entry(air: Air, node: int, timer: int) -> Any:
-    radio = air.radios[natural(node)]
-    due = radio.due[timer]
-    rank = FRAME_STARTS if timer == AIR_TIMER and not radio.on_air else timer
-    entry = ((due - air.clock.start) << _RANK_BITS | rank) << _NODE_BITS | node
-    return entry if due < air.clock.stop else NEVER
+def _entry(air: Air, node: int) -> Any:
+    radio, start, first = air.radios[natural(node)], air.clock.start, NEVER
+    for timer in range(TIMERS):
+        rank = FRAME_STARTS if timer == AIR_TIMER and not radio.on_air else timer
+        first = min(first, min(radio.due[timer] - start, LONGEST_SPAN) << _RANK_BITS | rank)
+    return first << _NODE_BITS | node

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compiling import Records, inlined
+from ...compiling import Records, inlined, natural
 from ...randomness import absorb, below
 from ..medium import CAUSES
 from .decibels import ROWS_PER_OCTAVE
@@ -19,8 +19,8 @@ NEVER = 2**62
 NONE = -1  # no node, or no message
 ALL = -2  # a broadcast frame's receiver
 
-STATES = ("listening", "receiving", "sending", "off")
-LISTENING, RECEIVING, SENDING, OFF = range(len(STATES))
+# A radio that listens is QUIET, or SENSING a busy channel without being locked on a frame.
+QUIET, SENSING, RECEIVING, SENDING, OFF = range(STATES := 5)
 
 OWN_CAUSES = {
     "collision": "lost",  # with other signals, or the receiver was locked on another frame
@@ -65,27 +65,28 @@ RULES = _record(
     """,
     "lock_ratio",
     ("harmless_share", "<f8", (2,)),  # noise over signal that harms no data, and no ACK
-    ("watts", "<f8", (len(STATES),)),
+    ("watts", "<f8", (STATES,)),
 )
 
 CLOCK = _record("now start stop free_message used_messages held frames posted read outcomes")
 
 RADIO = _record(
     """
-    state since deaf_until source signal locked_at judged_at curve
-    busy busy_changed_at busy_time watching reserved_until garbled_at address side
+    state since watching deaf_until source signal judged_at reserved_until garbled_at address side
     """,
     "damage",  # to the frame that it is locked on, which survives with the chance exp(-damage)
-    ("spent", "<i8", (len(STATES),)),  # the time in each state, up to `since`
+    ("spent", "<i8", (STATES,)),  # the time in each state, up to `since`
     ("due", "<i8", (TIMERS,)),
     ("key", "<u8"),  # of its draws
     ("frame_key", "<u8"),
+    ("frame_harmless_share", "<f8"),
     ("microjoules", "<f8"),  # in its full battery
     *_record(
         """
-        run draws barred off_cause last_sender
-        on_air frame_to frame_is_ack frame_starts frame_ends frame_reserves
-        row_first row_last footprint_first footprint_last mid_broadcast carried_mark
+        node run draws barred off_cause last_sender
+        on_air frame_to frame_is_ack frame_matters_to_all frame_reserves
+        frame_starts frame_exposed_from frame_ends
+        footprint_first footprint_last mid_broadcast carried_mark
         first_offer last_offer offers head tail queued_frames
         """
     ).descr,
@@ -106,18 +107,24 @@ class Air(NamedTuple):
     radios: Records  # by node
     levels: Records  # by node
     paths: Records
+    row_starts: np.ndarray  # node n reaches paths[row_starts[n] : row_starts[n + 1]]
     messages: Records
     agenda: np.ndarray  # the timers, as a tournament
     notices: np.ndarray  # what access methods have yet to be told
     outcomes: Records
     hazards: np.ndarray  # (2, HAZARD_ROWS): damage a microsecond, to data and acknowledgements
-    delays: np.ndarray  # (runs, DELAY_ROWS, 2): the count of receptions, and their delays' sum
+    delays: np.ndarray  # (runs, 2, DELAY_ROWS): the count of receptions, and their delays' sum
 
 
 @inlined
 def post(air: Air, notice: int, node: int) -> None:
     air.notices[air.clock.posted] = node << 3 | notice
     air.clock.posted += 1
+
+
+@inlined
+def row_of(air: Air, radio: Any) -> tuple[Any, Any]:
+    return air.row_starts[natural(radio.node)], air.row_starts[natural(radio.node + 1)]
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...compiling import Records
-from .air import SENDING, STATES
+from .air import OFF, QUIET, RECEIVING, SENDING, SENSING
 
 
 def times_in_states(radios: Records, now: int) -> np.ndarray:
@@ -15,34 +15,23 @@ def times_in_states(radios: Records, now: int) -> np.ndarray:
     return spent
 
 
-def joules_of(spent: np.ndarray, watts: np.ndarray) -> np.ndarray:
-    return sum((spent[:, state] * draw for state, draw in enumerate(watts)), np.zeros(1)) / 1e6
-
-
-def bill_of(radios: Records, delays: np.ndarray, watts: np.ndarray, now: int) -> dict[str, Any]:
-    """Of the radios of one run, from the start of its mission."""
-    spent = times_in_states(radios, now)
+def bill_of(spent: np.ndarray, delays: np.ndarray, watts: np.ndarray) -> dict[str, Any]:
+    """Of the radios of one run. Sums are of whole microseconds, so no machine rounds otherwise."""
     totals = spent.sum(axis=0, dtype=object)
-    busy = radios["busy_time"] + radios["busy"] * (now - radios["busy_changed_at"])
+    busy = totals[SENSING] + totals[RECEIVING] + totals[SENDING]
     return {
         "airtime_s": totals[SENDING] / 1e6,
-        "busy_share": busy.sum(dtype=object) / max(totals.sum(), 1),
-        "joules": float(joules_of(totals[None].astype(float), watts)[0]),
-        "most_joules": float(joules_of(spent, watts).max()),
-        "delay_ms": _delays(*delays.T),
-        "seconds": {
-            state: time / len(radios) / 1e6 for state, time in zip(STATES, totals, strict=True)
-        },
+        "busy_share": busy / max(sum(totals), 1),
+        "joules": _joules(totals, watts),
+        "most_joules": float(_joules(spent.T, watts).max()),
+        "delay_ms": _delays(delays),
+        "seconds": {state: time / len(spent) for state, time in _seconds(totals).items()},
     }
 
 
-def _delays(counts: np.ndarray, sums: np.ndarray) -> dict[str, float | None]:
-    """A percentile is the mean of its row of the table, and so within 1.6% of the true one."""
-    if not (total := int(counts.sum())):
-        return dict.fromkeys(("mean", "p50", "p99"))
-    rows = np.searchsorted(np.cumsum(counts), [0.5 * total, 0.99 * total])
-    p50, p99 = (sums[rows] / counts[rows] / 1000).tolist()
-    return {"mean": int(sums.sum()) / total / 1000, "p50": p50, "p99": p99}
+def sender_columns_of(spent: np.ndarray, watts: np.ndarray) -> dict[str, np.ndarray]:
+    seconds = {f"{state}_s": times for state, times in _seconds(spent.T).items()}
+    return {"joules": _joules(spent.T, watts)} | seconds
 
 
 def as_columns(bill: dict[str, Any] | None) -> dict[str, float | None]:
@@ -52,3 +41,27 @@ def as_columns(bill: dict[str, Any] | None) -> dict[str, float | None]:
     if bill is None:
         return dict.fromkeys([*totals, *delays])
     return {n: bill[n] for n in totals} | {n: bill["delay_ms"][key] for n, key in delays.items()}
+
+
+def _seconds(by_state: np.ndarray) -> dict[str, Any]:
+    return {
+        "listening": (by_state[QUIET] + by_state[SENSING]) / 1e6,
+        "receiving": by_state[RECEIVING] / 1e6,
+        "sending": by_state[SENDING] / 1e6,
+        "off": by_state[OFF] / 1e6,
+    }
+
+
+def _joules(by_state: np.ndarray, watts: np.ndarray) -> Any:
+    return sum(by_state[state] * draw for state, draw in enumerate(watts[:OFF].tolist())) / 1e6
+
+
+def _delays(table: np.ndarray) -> dict[str, float | None]:
+    """A percentile is the mean of its row of the table, and so within 1.6% of the true one."""
+    counts, sums = table
+    so_far = counts.cumsum()
+    if not (total := int(so_far[-1])):
+        return dict.fromkeys(("mean", "p50", "p99"))
+    rows = so_far.searchsorted([(total + 1) // 2, -(-99 * total // 100)])
+    p50, p99 = (sums[rows] / counts[rows] / 1000).tolist()
+    return {"mean": int(sums.sum()) / total / 1000, "p50": p50, "p99": p99}

@@ -6,15 +6,14 @@ from ...arithmetic import LN_2, inlined_log2
 from ...compiling import inlined, natural, whole
 from ...randomness import absorb, fraction
 from ..medium import ARRIVED, NO_LISTENER, OUT_OF_RANGE, PARTITION
-from .agenda import set_timer
 from .air import (
     ACKNOWLEDGED,
     AIR_TIMER,
     ALL,
-    LISTENING,
     NEVER,
     NONE,
     OFF,
+    QUIET,
     RECEIVED,
     RECEIVING,
     SENDING,
@@ -23,9 +22,10 @@ from .air import (
     Air,
     next_draw,
     post,
+    row_of,
 )
 from .queues import count_delay, report
-from .receiver import enter, sense, signal_begins, signal_ends, unlock, why_missed
+from .receiver import listen, signal_begins, signal_ends, stop_listening, why_missed
 
 
 @inlined
@@ -47,67 +47,73 @@ def send_ack(air: Air, node: int, wait: int, duration: int) -> None:
 
 @inlined
 def _turn_to_send(air: Air, node: int, wait: int, duration: int) -> None:
-    radio, now = air.radios[node], air.clock.now
+    radio, rules, now = air.radios[node], air.rules, air.clock.now
     if radio.state == RECEIVING:
-        unlock(radio, now)
+        listen(air, node, now)
     air.clock.frames += 1
     radio.frame_starts, radio.frame_ends = now + wait, now + wait + duration
-    radio.deaf_until = radio.frame_ends + air.rules.recovery
+    radio.deaf_until = radio.frame_ends + rules.recovery
     # Others take a moment to notice a frame, so its signal is added that much later.
-    set_timer(air, node, AIR_TIMER, radio.frame_starts + air.rules.sense_lag)
+    radio.due[AIR_TIMER] = radio.frame_starts + rules.sense_lag
 
 
 @inlined
 def start_frame(air: Air, node: int) -> None:
-    sender = air.radios[node]
+    sender, rules, now = air.radios[node], air.rules, air.clock.now
     _take_footprint(air, sender)
     sender.on_air, sender.frame_key = True, next_draw(sender)
-    enter(sender, SENDING, max(sender.since, sender.frame_starts))
-    sense(air, node)
-    set_timer(air, node, AIR_TIMER, sender.frame_ends)
-    lock_level, fading = air.rules.lock_level, air.rules.fading
-    for index in range(sender.footprint_first, sender.footprint_last):
-        path = air.paths[natural(index)]
+    sender.frame_exposed_from = sender.frame_starts + rules.preamble
+    sender.frame_harmless_share = rules.harmless_share[natural(sender.frame_is_ack)]
+    sender.frame_matters_to_all = rules.overhears or sender.frame_to == ALL
+    sender.due[AIR_TIMER] = sender.frame_ends
+    stop_listening(air, node, SENDING, now)
+    sender.spent[SENDING] += rules.sense_lag
+    sender.spent[QUIET] -= rules.sense_lag
+    lock_level, fading = rules.lock_level, rules.fading
+    for path in air.paths[sender.footprint_first : sender.footprint_last]:
         signal, level = _signal(air, sender, path, fading), air.levels[path.listener]
         level.power += signal
         if signal >= lock_level or level.power > level.high:
-            signal_begins(air, natural(path.listener), node, signal)
+            signal_begins(air, natural(path.listener), node, signal, now)
 
 
 @inlined
 def end_frame(air: Air, node: int) -> None:
-    sender, rules, clock = air.radios[node], air.rules, air.clock
-    sender.on_air = False
+    sender, rules, clock, now = air.radios[node], air.rules, air.clock, air.clock.now
+    sender.on_air, sender.due[AIR_TIMER] = False, NEVER
     clock.frames -= 1
-    set_timer(air, node, AIR_TIMER, NEVER)
     to = NONE if sender.state == OFF else sender.frame_to  # a frame that is cut short is nobody's
     if to != NONE:
-        enter(sender, LISTENING, clock.now)
         if not sender.frame_is_ack:
             post(air, SENT, node)
-    sense(air, node)
+        listen(air, node, now)
 
-    reported, cause, copies = clock.outcomes, OUT_OF_RANGE, 0
+    message = air.messages[natural(sender.head if to == ALL else 0)]
+    is_first, is_last = not sender.mid_broadcast, message.sent + 1 == message.frames
     lock_level, reach_level, fading = rules.lock_level, rules.reach_level, rules.fading
-    for index in range(sender.footprint_first, sender.footprint_last):
-        path = air.paths[natural(index)]
-        listener = natural(path.listener)
-        signal, level, decoded = _signal(air, sender, path, fading), air.levels[listener], False
+    reported, cause, arrived = clock.outcomes, OUT_OF_RANGE, 0
+    for path in air.paths[sender.footprint_first : sender.footprint_last]:
+        listener, decoded = natural(path.listener), False
+        signal, level = _signal(air, sender, path, fading), air.levels[listener]
         level.power -= signal
         if signal >= lock_level or level.power < level.low:
-            decoded = signal_ends(air, listener, node, signal)
-        if to == listener or (to == ALL and (decoded or path.power >= reach_level)):
-            if not decoded:
-                cause = why_missed(air, sender, path, signal)
-            else:
-                cause = ARRIVED if air.radios[listener].side == sender.side else PARTITION
-            if to == ALL:
-                copies += _broadcast_reaches(air, sender, path, cause)
-        elif to == ALL:
-            path.mark = OUT_OF_RANGE
+            decoded = signal_ends(air, listener, node, signal, now)
+        if to != ALL and to != listener:
+            continue
+        receiver, is_in_reach = air.radios[listener], path.power >= reach_level
+        cause = ARRIVED if decoded else why_missed(air, sender, path, signal)
+        if decoded and receiver.side != sender.side:
+            cause = PARTITION
+        if to == ALL:  # a listener needs every frame of the message
+            cause = path.mark = cause if is_first or not path.mark else whole(path.mark)
+            if is_last and (cause == ARRIVED or is_in_reach) and receiver.address < rules.agents:
+                report(air, message, receiver.address, cause)
+                arrived += cause == ARRIVED
 
     if to == ALL:
-        _broadcast_frame_ends(air, sender, copies, clock.outcomes - reported)
+        sender.mid_broadcast = not is_last
+        if is_last:
+            _broadcast_ends(air, sender, message, arrived, clock.outcomes - reported)
     elif to != NONE:
         _unicast_frame_ends(air, node, cause)
 
@@ -122,27 +128,11 @@ def _signal(air: Air, sender: Any, path: Any, fading: int) -> int:
 
 
 @inlined
-def _broadcast_reaches(air: Air, sender: Any, path: Any, cause: int) -> bool:
-    """A listener needs every frame of a message. Return whether it has the whole."""
-    message, address = air.messages[natural(sender.head)], air.radios[path.listener].address
-    if not (sender.mid_broadcast and path.mark):
-        path.mark = cause
-    if message.sent + 1 < message.frames or address >= air.rules.agents:
-        return False
-    if path.mark == ARRIVED or path.power >= air.rules.reach_level:
-        report(air, message, address, path.mark)
-    return path.mark == ARRIVED
-
-
-@inlined
-def _broadcast_frame_ends(air: Air, sender: Any, arrived: int, copies: int) -> None:
-    message = air.messages[sender.head]
-    sender.mid_broadcast = message.sent + 1 < message.frames
-    if not sender.mid_broadcast:
-        message.received = message.frames
-        count_delay(air, sender, message, arrived)
-        if not copies:
-            report(air, message, ALL, NO_LISTENER)
+def _broadcast_ends(air: Air, sender: Any, message: Any, arrived: int, copies: int) -> None:
+    message.received = message.frames
+    count_delay(air, sender, message, arrived)
+    if not copies:
+        report(air, message, ALL, NO_LISTENER)
 
 
 @inlined
@@ -167,12 +157,12 @@ def _unicast_frame_ends(air: Air, node: int, cause: int) -> None:
 def _take_footprint(air: Air, sender: Any) -> None:
     """A frame keeps the row of paths that it starts with, even if the nodes move on."""
     first, last = sender.footprint_first, sender.footprint_last
-    if sender.mid_broadcast and (first, last) != (sender.row_first, sender.row_last):
+    sender.footprint_first, sender.footprint_last = row = row_of(air, sender)
+    if sender.mid_broadcast and (first, last) != row:
         for path in air.paths[first:last]:
             air.radios[path.listener].carried_mark = path.mark + 1
-        for path in air.paths[sender.row_first : sender.row_last]:
+        for path in air.paths[row[0] : row[1]]:
             carried = air.radios[path.listener].carried_mark
             path.mark = carried - 1 if carried else OUT_OF_RANGE
         for path in air.paths[first:last]:
             air.radios[path.listener].carried_mark = 0
-    sender.footprint_first, sender.footprint_last = sender.row_first, sender.row_last

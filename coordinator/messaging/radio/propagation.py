@@ -34,6 +34,7 @@ class Landscape(NamedTuple):
     at_one_metre: float
     exponent: float
     weakest: float
+    strong: float  # paths from this level come first in a row, where branches are then predicted
     radius: float  # beyond which no signal can be above that
     shadowing: float
     quantiles: np.ndarray  # of the normal distribution
@@ -54,6 +55,7 @@ def landscape_of(
 ) -> Landscape:
     tx_power = transceiver.tx_power if inputs.tx_power is None else inputs.tx_power
     weakest = transceiver.weakest if inputs.weakest_signal is None else inputs.weakest_signal
+    lock_level = max(transceiver.lock_level, transceiver.noise + transceiver.lock_sinr)
     quantiles = _normal_quantiles() if inputs.shadowing else np.zeros(1)
     at_one_metre, unit = tx_power - inputs.reference_loss, math.log2(NOISE)
     margin = at_one_metre + inputs.shadowing * quantiles[-1] - weakest
@@ -62,6 +64,7 @@ def landscape_of(
         at_one_metre=unit + (at_one_metre - transceiver.noise) / DB_PER_OCTAVE,
         exponent=float(inputs.path_loss),
         weakest=unit + (weakest - transceiver.noise) / DB_PER_OCTAVE,
+        strong=unit + (lock_level - transceiver.noise) / DB_PER_OCTAVE,
         radius=1.001 * max(1.0, float(ratio_of(margin / inputs.path_loss))),
         shadowing=inputs.shadowing / DB_PER_OCTAVE,
         quantiles=quantiles,
@@ -120,7 +123,7 @@ def _survey(
     addresses = places.shape[1]
     _sort_into_cells(places, spots, land.radius)
     for node in range(at, len(spots)):
-        used, spot = starts[node], spots[node]
+        used, strong, spot = starts[node], starts[node], spots[node]
         if len(paths) - used < addresses:
             return node
         run, first_node = spot.run, spot.run * addresses
@@ -132,9 +135,11 @@ def _survey(
                 if near.column == column and near.row == row and near.run == run and other != node:
                     level = _level(land, places[run], run, node - first_node, other - first_node)
                     if level >= land.weakest:
-                        path = paths[natural(used)]
-                        path.listener, path.power = other, min(inlined_exp2(level), STRONGEST)
-                        used += 1
+                        place = natural(strong if level >= land.strong else used)
+                        paths[natural(used)] = paths[place]
+                        paths[place].listener = other
+                        paths[place].power = min(inlined_exp2(level), STRONGEST)
+                        used, strong = used + 1, strong + (level >= land.strong)
                 other = near.next
         starts[node + 1] = used
     return len(spots)

@@ -7,8 +7,7 @@ from ...channels import EVERYONE
 from ...compiling import Records, inlined, natural, whole
 from ...randomness import fraction
 from ..medium import ARRIVED, COPY, NO_LISTENER, QUEUE_FULL, REPLACED
-from .agenda import set_timer
-from .air import ALL, NEVER, NONE, OFF, OFFER_TIMER, QUEUED, Air, next_draw, post
+from .air import ALL, NEVER, NONE, OFF, OFFER_TIMER, QUEUED, Air, next_draw, post, row_of
 from .decibels import octave_row
 
 
@@ -60,8 +59,7 @@ def hand_over(air: Air, node: int) -> None:
     message = air.messages[natural(slot)]
     radio.first_offer, message.next, message.offered_at = message.next, NONE, now
     radio.offers -= 1
-    next_offer = _next_moment(radio, now, air.clock.stop) if radio.offers else NEVER
-    set_timer(air, node, OFFER_TIMER, next_offer)
+    radio.due[OFFER_TIMER] = _next_moment(radio, now, air.clock.stop) if radio.offers else NEVER
 
     cause, older = NONE, _replaced_by(air, radio, message)
     if message.to == node:
@@ -142,7 +140,8 @@ def _dismiss(air: Air, radio: Any, slot: int, cause: int) -> None:
         if message.to != ALL:
             report(air, message, air.radios[message.to].address, cause)
         else:
-            for path in air.paths[radio.row_first : radio.row_last]:
+            first, last = row_of(air, radio)
+            for path in air.paths[first:last]:
                 address = air.radios[path.listener].address
                 if path.power >= air.rules.reach_level and address < air.rules.agents:
                     report(air, message, address, cause)
@@ -165,5 +164,5 @@ def count_delay(air: Air, radio: Any, message: Any, receptions: int) -> None:
     if message.billed:
         delay = air.clock.now - message.offered_at
         run, row = natural(radio.run), natural(octave_row(delay))
-        air.delays[run, row, 0] += receptions
-        air.delays[run, row, 1] += receptions * delay
+        air.delays[run, 0, row] += receptions
+        air.delays[run, 1, row] += receptions * delay

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ...compiling import Records, in_place_kernel, natural, one_signature
+from ...compiling import Records, in_place_kernel, one_signature
 from ...contract import Simulation
 from ...errors import InputError
 from ...inputs.config import RunConfig, agent_mask
 from ...inputs.positions import places_of
 from ...randomness import stream
 from ..medium import OFFER, OUTAGE, OUTCOME, Medium
-from .agenda import LONGEST_SPAN, MOST_NODES, new_agenda
+from .agenda import LONGEST_SPAN, MOST_NODES
 from .air import (
     CLOCK,
     DELAY_ROWS,
@@ -23,63 +23,56 @@ from .air import (
     PATH,
     RADIO,
     SENDING,
-    STATES,
     SWITCH_TIMER,
     Air,
 )
-from .bill import as_columns, bill_of, joules_of, times_in_states
+from .bill import as_columns, bill_of, sender_columns_of, times_in_states
 from .propagation import Survey, landscape_of
 from .tuning import tuning_of
 
 ACCESS = 2**32 + 5  # a purpose of draws that no simulation uses
 _NO_OFFERS, _NO_PATHS = np.zeros(0, OFFER), np.zeros(0, PATH)
+_STATE = ("reached", "is_changed", "clock", "radios", "levels", "stations", "messages", "delays")
 
 
 class Radio(Medium):
     own_causes = OWN_CAUSES
-    stored = {
-        name: name
-        for name in ("clock", "radios", "levels", "stations", "messages", "delays", "is_changed")
-    }
+    stored = dict(zip(_STATE, _STATE, strict=True))
 
     def __init__(self, simulation: Simulation[Any]) -> None:
         self._simulation, self._addresses = simulation, simulation.agents + 1
-        inputs, seeds = simulation.config.medium_inputs(), simulation.seeds
+        self._walls, seeds = simulation.walls(), simulation.seeds
         if (nodes := len(seeds) * self._addresses) > MOST_NODES:
             raise InputError(f"A radio channel has room for {MOST_NODES - 1:,} agents. Use fewer.")
-        self._step_length = round(1000 * inputs.step_ms)
+        self._tune(simulation.config)
+        self._step_length = round(1000 * self._inputs.step_ms)
         self._mission_start = simulation.warmup * self._step_length
         self._places = None  # unless the world locates them
         if not simulation.has_positions:
-            self._places = np.array([places_of(inputs, simulation.agents, s) for s in seeds])
-        self._survey, self._walls = Survey(nodes), simulation.walls()
-        self._agenda, self._notices = new_agenda(nodes), np.empty(2 * self._addresses + 8, int)
+            self._places = np.array([places_of(self._inputs, simulation.agents, s) for s in seeds])
+        self._survey, self._agenda = Survey(nodes), np.empty(2 * nodes, int)
+        self._notices = np.empty(2 * self._addresses + 8, int)
         self._outcomes = np.empty(4 * self._addresses + 2048, OUTCOME)
         self._remaining = 0  # messages and frames
 
+        self.reached, self.is_changed = 0, bool(self.config.outage or self.config.partition)
         self.clock = np.zeros(1, CLOCK)
         self.clock["free_message"] = NONE
         self.radios, self.levels = np.zeros(nodes, RADIO), np.zeros(nodes, LEVEL)
         _build_radios(self.radios, seeds.copy())
-        self.stations = np.zeros(nodes, tuning_of(inputs).method.station)
-        self.messages = np.zeros(0, MESSAGE)
-        self.delays = np.zeros((len(seeds), DELAY_ROWS, 2), np.int64)
-        self.configure(simulation.config)
+        self.stations = np.zeros(nodes, self._tuning.method.station)
+        self.messages = np.zeros(4 * nodes, MESSAGE)
+        self.delays = np.zeros((len(seeds), 2, DELAY_ROWS), np.int64)
+        self._gather()
 
     def configure(self, config: RunConfig) -> None:
-        self.config, self.is_changed = config, True
-        inputs = config.medium_inputs()
-        self._tuning = tuning_of(inputs)
-        transceiver = self._tuning.method.transceiver
-        self._landscape = landscape_of(inputs, transceiver, self._walls, self._simulation.seeds)
-        self._surveyed = None  # the places that the paths were found for
-        self._rules = self._tuning.rules.copy()
-        self._rules["agents"], self._rules["addresses"] = self._addresses - 1, self._addresses
+        self._tune(config)
+        self.is_changed = True
         self._gather()
 
     def state(self) -> dict[str, Any]:
         """Of the paths, only those of frames under way are saved: the others follow from places."""
-        radios = self.radios.copy()
+        radios = self.radios.copy() if self._remaining else self.radios
         return super().state() | {"footprints": self._footprints(radios), "radios": radios}
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -94,71 +87,78 @@ class Radio(Medium):
     def needs_positions(self) -> bool:
         return self._places is None
 
-    def carry(self, step: int, offered: np.ndarray, positions: np.ndarray | None) -> np.ndarray:
-        start = self._mission_start + step * self._step_length
-        if start != self._air.clock["stop"] or step == 0:
+    def carry(self, step: int, offered: np.ndarray, positions: Any) -> np.ndarray:
+        start, wanted = self._mission_start + step * self._step_length, len(offered)
+        if start != self.reached or step == 0:
             self._idle_until(start)
         if self.is_changed:
             self._switch(start)
-        if self._remaining or len(offered):
-            self._locate(positions if self._places is None else self._places)
-        if self._remaining + len(offered) > len(self.messages):
-            more = np.zeros(max(len(self.messages), self._remaining + len(offered)), MESSAGE)
-            self.messages = np.concatenate([self.messages, more])
+        if wanted := wanted + self._remaining:
+            seen = b"" if self._places is not None else positions.tobytes()
+            if seen != self._surveyed:
+                self._locate(positions if seen else self._places)
+                self._surveyed = seen
+        if wanted > len(self.messages):
+            self.messages = np.concatenate([self.messages, np.zeros(wanted, MESSAGE)])
             self._gather()
-        return self._run(offered, start, start + self._step_length)
+        return self._run(offered, start + self._step_length)
 
     @classmethod
     def columns(cls, traffic: dict[str, Any] | None) -> dict[str, float | None]:
         return as_columns(traffic and traffic["radio"])
 
     def summary(self, run: int, steps: int) -> dict[str, Any]:
-        radios, now = self._radios_after(run, steps)
-        # A world that has never sent anything, nor been sent anything, is taken to have no radio.
-        if not (
-            radios["spent"][-1, SENDING] or radios["on_air"][-1] or radios["last_sender"][-1] >= 0
-        ):
-            radios = radios[:-1]
-        return {"radio": bill_of(radios, self.delays[run], self._rules["watts"][0], now)}
+        spent, world = self._times(run, steps), self.radios[(run + 1) * self._addresses - 1]
+        if not spent[-1, SENDING] and world["last_sender"] == NONE:
+            spent = spent[:-1]  # a world that has taken no part is taken to have no radio
+        return {"radio": bill_of(spent, self.delays[run], self._air.rules["watts"])}
 
     def sender_columns(self, run: int, steps: int) -> dict[str, np.ndarray]:
-        spent = times_in_states(*self._radios_after(run, steps))
-        seconds = {f"{state}_s": spent[:, at] / 1e6 for at, state in enumerate(STATES)}
-        return {"joules": joules_of(spent, self._rules["watts"][0])} | seconds
+        return sender_columns_of(self._times(run, steps), self._air.rules["watts"])
 
-    def _radios_after(self, run: int, steps: int) -> tuple[Records, int]:
+    def _times(self, run: int, steps: int) -> np.ndarray:
         self._idle_until(now := self._mission_start + steps * self._step_length)
-        return self.radios[run * self._addresses :][: self._addresses], now
+        return times_in_states(self.radios[run * self._addresses :][: self._addresses], now)
 
-    def _run(self, offered: np.ndarray, start: int, stop: int) -> np.ndarray:
-        method, parts = self._tuning.method, []
+    def _tune(self, config: RunConfig) -> None:
+        self.config, self._inputs = config, config.medium_inputs()
+        self._tuning = tuning_of(self._inputs)
+        transceiver, seeds = self._tuning.method.transceiver, self._simulation.seeds
+        self._landscape = landscape_of(self._inputs, transceiver, self._walls, seeds)
+        self._surveyed = None  # the positions that the paths were found for
+        self._rules = self._tuning.rules.copy()
+        self._rules["agents"], self._rules["addresses"] = self._addresses - 1, self._addresses
+
+    def _run(self, offered: np.ndarray, stop: int) -> np.ndarray:
+        _, _, settings, run = self._tuning.method
+        start, self.reached, earlier = self.reached, stop, []
         while True:
-            count, is_over, self._remaining = method.run(
-                self._air, self.stations, method.settings, offered, start, stop
+            count, is_over, self._remaining = run(
+                self._air, self.stations, settings, offered, start, stop
             )
+            outcomes = self._outcomes[:count]
             if is_over:
-                last = self._outcomes[:count]
-                return np.concatenate([*parts, last], dtype=OUTCOME) if parts else last
-            parts.append(self._outcomes[:count])
+                return np.concatenate([*earlier, outcomes], dtype=OUTCOME) if earlier else outcomes
+            earlier.append(outcomes)
             self._outcomes, offered = np.empty(2 * len(self._outcomes), OUTCOME), _NO_OFFERS
             self._gather()
 
     def _idle_until(self, time: int) -> None:
         """Pass the steps that the engine left out, in which only timers and batteries run."""
-        while (reached := int(self.clock["stop"][0])) < time:
-            if reached == self._mission_start:
+        while True:
+            if self.reached == self._mission_start:
                 self._open_bill()
-            warm = self._mission_start if reached < self._mission_start else time
-            self._run(_NO_OFFERS, reached, min(time, warm, reached + LONGEST_SPAN))
-        if time == self._mission_start:
-            self._open_bill()
+            if self.reached >= time:
+                return
+            warm = self._mission_start if self.reached < self._mission_start else time
+            self._run(_NO_OFFERS, min(time, warm, self.reached + LONGEST_SPAN))
 
     def _open_bill(self) -> None:
         """The warm-up is free, and batteries are full after it."""
         radios, now = self.radios, self._mission_start
-        radios["spent"], radios["busy_time"] = 0, 0
-        radios["since"] = radios["busy_changed_at"] = now
-        if (battery := self.config.medium_inputs().battery) is not None:
+        if now:
+            radios["spent"] -= times_in_states(radios, now)
+        if (battery := self._inputs.battery) is not None:
             agents = radios["address"] < self._simulation.agents
             radios["microjoules"][agents], radios["due"][agents, SWITCH_TIMER] = 1e6 * battery, now
 
@@ -172,15 +172,8 @@ class Radio(Medium):
         self.stations[switched], self.is_changed = 0, False
 
     def _locate(self, places: Any) -> None:
-        """Find the paths anew if a node has moved."""
-        seen = places if places is self._places else places.tobytes()
-        if seen is self._surveyed or (type(seen) is bytes and seen == self._surveyed):
-            return
-        survey, self._surveyed = self._survey, seen
-        survey.find(
-            self._landscape, np.array(places, float, order="C"), self._footprints(self.radios)
-        )
-        self.radios["row_first"], self.radios["row_last"] = survey.starts[:-1], survey.starts[1:]
+        kept = self._footprints(self.radios)
+        self._survey.find(self._landscape, np.array(places, float, order="C"), kept)
 
     def _footprints(self, radios: Records) -> Records:
         """The paths that frames and split broadcasts are using. `radios` then point into those."""
@@ -198,6 +191,7 @@ class Radio(Medium):
             radios=self.radios,
             levels=self.levels,
             paths=self._survey.paths,
+            row_starts=self._survey.starts,
             messages=self.messages,
             agenda=self._agenda,
             notices=self._notices,
@@ -211,6 +205,7 @@ class Radio(Medium):
 @in_place_kernel
 def _build_radios(radios: Records, seeds: np.ndarray) -> None:
     for node, radio in enumerate(radios):
+        radio.node = node
         radio.run, radio.address = divmod(node, len(radios) // len(seeds))
         radio.key = stream(seeds[radio.run], 0, radio.address, ACCESS)
         radio.source = radio.head = radio.last_sender = NONE
@@ -222,7 +217,7 @@ def _build_radios(radios: Records, seeds: np.ndarray) -> None:
 @one_signature
 @in_place_kernel
 def _keep_footprints(radios: Records, paths: Records, kept: Records) -> int:
-    """Return how many paths are in use, and move them to `kept` if that has their number."""
+    """Return how many paths are in use, and move them to `kept` unless that is empty."""
     count = 0
     for radio in radios:
         first, last = radio.footprint_first, radio.footprint_last
@@ -231,6 +226,6 @@ def _keep_footprints(radios: Records, paths: Records, kept: Records) -> int:
         if len(kept):
             radio.footprint_first, radio.footprint_last = count, count + last - first
             for index in range(first, last):
-                kept[natural(count + index - first)] = paths[natural(index)]
+                kept[count + index - first] = paths[index]
         count += last - first
     return count

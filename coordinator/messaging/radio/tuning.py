@@ -51,7 +51,7 @@ def _tuned(inputs: MediumInputs) -> Tuning:
         "harmless_share": 1 / harmless,
         "queue_frames": inputs.queue_frames or radio.queue_frames or NEVER,
         "fading": inputs.fading == "rayleigh",
-        "watts": np.array([*milliwatts, 0]) / 1000,
+        "watts": np.array([milliwatts[0], *milliwatts, 0]) / 1000,
     }
     rules = np.zeros(1, RULES)
     for name, value in (radio._asdict() | values).items():

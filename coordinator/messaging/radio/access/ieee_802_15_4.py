@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....arithmetic import LN_2, exp2, log2
-from ....compiling import Records, in_place_kernel, inlined, one_signature
+from ....compiling import Records, in_place_kernel, inlined, one_signature, whole
 from ....inputs.medium_inputs import MediumInputs
 from ..air import (
     ACKNOWLEDGED,
@@ -17,6 +17,7 @@ from ..air import (
     NONE,
     PAUSE,
     QUEUED,
+    QUIET,
     RECEIVED,
     SENT,
     TIMER,
@@ -78,8 +79,9 @@ def _run(
     air: Air, stations: Records, attempts: int, offered: Records, start: int, stop: int
 ) -> tuple[int, bool, int]:
     begin(air, offered, start, stop)
+    node = whole(0)
     while True:
-        event, node = next_event(air)
+        event, node = next_event(air, node)
         if event == PAUSE:
             return end(air)
         station, radio = stations[node], air.radios[node]
@@ -88,7 +90,7 @@ def _run(
             send_ack(air, node, TURNAROUND, ACK_DURATION)
         if event == SENT and radio.frame_to != ALL:
             station.phase = AWAITING_ACK
-            wake_at(air, node, air.clock.now + ACK_WAIT)
+            wake_at(radio, air.clock.now + ACK_WAIT)
         elif event == SENT or (event == ACKNOWLEDGED and phase == AWAITING_ACK):
             _succeed(air, node, station)
         elif event == TIMER and phase == ASSESSING:
@@ -110,13 +112,13 @@ def _back_off(air: Air, node: int, station: Any) -> None:
         exponent = min(LEAST_EXPONENT + station.found_busy, GREATEST_EXPONENT)
         backoff = draw_below(radio, 1 << exponent) * BACKOFF_UNIT
         station.phase, due = ASSESSING, max(air.clock.now, radio.deaf_until) + backoff + ASSESSMENT
-    wake_at(air, node, due)
+    wake_at(radio, due)
 
 
 @inlined
 def _assess(air: Air, node: int, station: Any) -> None:
     radio = air.radios[node]
-    if not radio.busy:
+    if radio.state == QUIET:
         station.phase = SENDING
         send_frame(air, node, TURNAROUND, (PHY_BYTES + _mac_frame(air, radio)) * BYTE, 0)
         return
@@ -134,7 +136,7 @@ def _succeed(air: Air, node: int, station: Any) -> None:
     spacing = SHORT_SPACING if _mac_frame(air, radio) <= LONGEST_SHORT_FRAME else LONG_SPACING
     station.phase, station.failures = SPACING, 0
     finish_frame(air, radio)
-    wake_at(air, node, air.clock.now + spacing)
+    wake_at(radio, air.clock.now + spacing)
 
 
 @inlined

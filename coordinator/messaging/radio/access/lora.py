@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....compiling import Records, in_place_kernel, inlined, one_signature
+from ....compiling import Records, in_place_kernel, inlined, one_signature, whole
 from ....inputs.medium_inputs import MediumInputs
 from ..air import NONE, PAUSE, QUEUED, SENT, TIMER, Air
 from ..decibels import ratio_of
@@ -69,15 +69,16 @@ def _run(
     air: Air, stations: Records, settings: Settings, offered: Records, start: int, stop: int
 ) -> tuple[int, bool, int]:
     begin(air, offered, start, stop)
+    node = whole(0)
     while True:
-        event, node = next_event(air)
+        event, node = next_event(air, node)
         if event == PAUSE:
             return end(air)
         station, radio = stations[node], air.radios[node]
         if event == SENT:
             finish_frame(air, radio)
             rest = np.int64(np.ceil(settings.rest * (radio.frame_ends - radio.frame_starts)))
-            wake_at(air, node, air.clock.now + rest)
+            wake_at(radio, air.clock.now + rest)
         elif event == TIMER or (event == QUEUED and not station.waiting):
             station.waiting = radio.head != NONE
             if station.waiting:

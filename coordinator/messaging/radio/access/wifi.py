@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....compiling import Records, in_place_kernel, inlined, one_signature
+from ....compiling import Records, in_place_kernel, inlined, one_signature, whole
 from ....inputs.medium_inputs import MediumInputs
 from ..air import (
     ACKNOWLEDGED,
@@ -15,6 +15,7 @@ from ..air import (
     NONE,
     PAUSE,
     QUEUED,
+    QUIET,
     RECEIVED,
     RECEIVING,
     SENT,
@@ -114,8 +115,9 @@ def _run(
     air: Air, stations: Records, settings: Settings, offered: Records, start: int, stop: int
 ) -> tuple[int, bool, int]:
     begin(air, offered, start, stop)
+    node = whole(0)
     while True:
-        event, node = next_event(air)
+        event, node = next_event(air, node)
         if event == PAUSE:
             return end(air)
         station, radio, now = stations[node], air.radios[node], air.clock.now
@@ -138,7 +140,7 @@ def _arrive(station: Any, radio: Any, now: int) -> None:
     """A frame that finds the channel idle, and no backoff running, waits only for a DIFS."""
     if station.slots and now < station.counts_from + station.slots * SLOT:
         return
-    is_idle = not radio.busy and now >= radio.reserved_until
+    is_idle = radio.state == QUIET and now >= radio.reserved_until
     station.slots = 0 if is_idle else _backoff(station, radio)
     station.counts_from = NEVER
 
@@ -147,13 +149,13 @@ def _arrive(station: Any, radio: Any, now: int) -> None:
 def _count_down(air: Air, node: int, station: Any) -> None:
     """Slots count once the channel has been idle for a DIFS, or an EIFS after a garbled frame."""
     radio = air.radios[node]
-    if station.counts_from == NEVER and not radio.busy:
+    if station.counts_from == NEVER and radio.state == QUIET:
         idle_from = max(air.clock.now, radio.reserved_until)
         station.counts_from = max(idle_from + DIFS, radio.garbled_at + EIFS)
     has_frame = radio.head != NONE
     radio.watching = has_frame or station.slots > 0
     counting = has_frame and station.counts_from != NEVER
-    wake_at(air, node, station.counts_from + station.slots * SLOT if counting else NEVER)
+    wake_at(radio, station.counts_from + station.slots * SLOT if counting else NEVER)
 
 
 @inlined
@@ -183,10 +185,10 @@ def _follow_exchange(air: Air, node: int, station: Any, settings: Settings, even
     radio = air.radios[node]
     if event == SENT and radio.frame_to != ALL:
         station.phase = AWAITING_ACK
-        wake_at(air, node, air.clock.now + ACK_TIMEOUT)
+        wake_at(radio, air.clock.now + ACK_TIMEOUT)
         return
-    if event == TIMER and radio.state == RECEIVING and radio.locked_at < _timeout_of(radio):
-        wake_at(air, node, air.radios[radio.source].frame_ends)  # this may be the ACK
+    if event == TIMER and radio.state == RECEIVING and radio.since < _timeout_of(radio):
+        wake_at(radio, air.radios[radio.source].frame_ends)  # this may be the ACK
         return
     if event == SENT or (event == ACKNOWLEDGED and station.phase == AWAITING_ACK):
         station.failures = 0
