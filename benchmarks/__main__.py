@@ -13,6 +13,7 @@ MODULES = (
     "teamsim",
     "observation",
     "maps",
+    "radio",
     "sweeps",
     "learning",
     "autopilot",
