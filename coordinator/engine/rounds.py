@@ -94,7 +94,7 @@ class Engine:
         outbox, send = self.outboxes[0], self.world.send
         mail = as_words(self.custody.call(send, step), self._for_hosts, step, send) if send else {}
         if self._shared:
-            return outbox.post(step, mail, self._world_address)
+            return mail and outbox.post(step, mail, self._world_address)
         if mail or outbox.is_busy():
             return outbox.send(step, mail, self._world_address, positions)
         return mail

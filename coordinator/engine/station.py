@@ -14,7 +14,7 @@ from ..guards.custody import Custody
 from ..guards.plain_data import Keeper
 from ..messaging.ledger import Ledger
 from ..messaging.mail import EmptyLike, Mailbox, Sorter, Words, as_words, split
-from ..messaging.media import is_decided_by_caller
+from ..messaging.media import is_decided_by_caller, medium_of
 from ..messaging.outbox import Outbox, TraceChunk
 from ..origins import source_of
 
@@ -59,7 +59,7 @@ class Station:
         self._bounds, self._config, self._empty_like = plan.bounds, simulation.config, empty_like
         self._channels = {channel.name: channel for channel in simulation.channels}
         self._for_world = [channel.name for channel in simulation.channels if channel.to_world]
-        self._sorter = Sorter(simulation, agents)
+        self._sorter = Sorter(simulation, agents, medium_of(simulation).shared)
         self.outbox, self._tracing = None, plan.tracing
         if not is_decided_by_caller(simulation):
             self.outbox = Outbox(simulation, agents, plan.tracing)

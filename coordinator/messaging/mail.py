@@ -113,7 +113,9 @@ class Buckets(NamedTuple):
 class Sorter:
     """Turns the mail for one reader, the world or a host, into its inbox."""
 
-    def __init__(self, simulation: Simulation[Any], addresses: range) -> None:
+    def __init__(self, simulation: Simulation[Any], addresses: range, shared: bool = False) -> None:
+        """A `shared` medium's mail often comes in order."""
+        self._often_sorted = shared
         to_world = addresses.start == simulation.agents
         self._channels = {c.name: c for c in simulation.channels if c.to_world == to_world}
         self._empty = {name: c.messages((), ()) for name, c in self._channels.items()}
@@ -143,6 +145,9 @@ class Sorter:
     def _sorted(self, parts: list[np.ndarray]) -> np.ndarray:
         """A counting sort that reads the parts where they lie."""
         buckets, rows, previous, ordered = self._buckets, 0, parts[0], True
+        is_ours = self._often_sorted and len(parts) == 1 and previous.base is None
+        if is_ours and _is_sorted(previous):
+            return previous
         for words in parts:
             ordered &= _count_receivers(words, previous, buckets, rows)
             rows, previous = rows + len(words), words
@@ -221,6 +226,18 @@ def _in_sending_order(grouped: np.ndarray, swaps: int) -> bool:
                 later = grouped[row - 1, word]
                 grouped[row - 1, word], grouped[row, word] = grouped[row, word], later
             row -= 1
+    return True
+
+
+@one_signature
+@in_place_kernel
+def _is_sorted(words: np.ndarray) -> bool:
+    for row in range(1, len(words)):
+        message, before = words[row], words[row - 1]
+        if (message[RUN], message[DST]) < (before[RUN], before[DST]):
+            return False
+        if _belongs_before(message, before):
+            return False
     return True
 
 

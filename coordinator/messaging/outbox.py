@@ -16,6 +16,7 @@ from .links import Links
 from .mail import DST, KIND, RUN, SRC, Words, merged, words_of
 from .media import medium_of
 from .medium import OFFER, OUTCOME
+from .ordering import CopySorter, by_sender
 
 MAX_IN_FLIGHT = 10_000_000  # messages that one outbox may have under way
 _NO_OFFERS = np.zeros(0, OFFER)
@@ -40,6 +41,7 @@ class Outbox(Stateful[RunConfig]):
         kind: Any = medium_of(simulation)
         self._fates = np.array([FATES.index(fate) for fate in kind.causes().values()])
         self._shared = kind.shared
+        self._copies = CopySorter(len(simulation.seeds), self._addresses) if kind.shared else None
         self._trace: list[TraceChunk] = []
         self._offers: list[np.ndarray] = []
         self._events = np.zeros(0, tickets.EVENT)
@@ -88,9 +90,8 @@ class Outbox(Stateful[RunConfig]):
         for channel in self._channels:
             if (messages := mail.get(channel.name)) is None:
                 continue
-            if self._shared:  # it must see one order, however the senders are placed
-                run, src = words_of(messages)[:, RUN], words_of(messages)[:, SRC]
-                messages = messages[np.argsort(run * self._addresses + src, kind="stable")]
+            if self._shared:
+                messages = by_sender(messages, self._addresses)
             words = messages.records if channel.any_length else messages
             span, tariff = (senders.start, senders.stop), self._tariffs[channel.name]
             wrong, broadcasts = enter_messages(words, step, span, tariff, self.ledger, direct)
@@ -136,12 +137,15 @@ class Outbox(Stateful[RunConfig]):
                 f"the outcome {outcomes[wrong]} is impossible. Each needs the ticket of a message "
                 "that is still undecided, that message's receiver, and a known cause",
             )
-        self._under_way = self.held.counts.item()[0]
+        before, self._under_way = self._under_way, self.held.counts.item()[0]
         *by_channel, handed, traced = booking.counts.tolist()
+        events = booking.events[:handed]
+        if self._copies and handed > 2 * (before - self._under_way):
+            events = self._copies.sorted(self.held, events)
         if traced:
             self._trace += self._chunks(booking)
         return {
-            self._channels[channel].name: self._gather(booking.events[:handed], channel, count)
+            self._channels[channel].name: self._gather(events, channel, count)
             for channel, count in enumerate(by_channel)
             if count
         }
