@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..coordinator.channels import EVERYONE
 from .declarations import Member, Reading, Supplied
-from .payloads import MOST_BYTES
 
 if TYPE_CHECKING:
     from .environment import Environment
@@ -61,14 +60,6 @@ class Agent(Member):
     def send(self, to: int, kind: str, /, **fields: Any) -> None:
         """Have `on_KIND` of agent `to` called with a copy of `fields`, in the next step."""
         post = self.__host.post
-        try:  # the usual message, in as few calls as may be
-            code, values_of, count, receivers = post.shortcuts[kind]
-            receiver, body = receivers[to], post.pack([code, *values_of(fields)])
-            if len(fields) == count and len(body) <= MOST_BYTES:
-                post.drafts += (self.id, receiver, code, body)
-                return
-        except (KeyError, TypeError, ValueError, RecursionError):
-            pass
         post.add(self.id, post.receiver(to, kind), kind, fields)
 
     def broadcast(self, kind: str, /, **fields: Any) -> None:

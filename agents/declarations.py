@@ -87,7 +87,7 @@ class Member:
     def __supply__(cls, **supplied: Any) -> Self:
         """An instance that has these attributes, even in its `__init__`, which is not called."""
         member = object.__new__(cls)
-        vars(member).update(supplied)
+        member.__dict__ = supplied  # Python 3.11 reads a dict of its own faster than a shared one
         return member
 
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import random
+from array import array
 from collections.abc import Sequence
+from math import floor
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,14 @@ from ..coordinator.compiling import kernel
 from ..coordinator.contract import Stateful
 from ..coordinator.randomness import absorb, fraction
 
-BLOCK = 64  # numbers made at a time
+BLOCK = 128  # numbers made at a time
 _WORD_BITS = 32
 
 
 class Generator(random.Random, Stateful[Any]):
     """The n-th number is a hash of the seed and n. All other methods build on `random`."""
+
+    __slots__ = ("_key", "_made", "_ready", "gauss_next")  # faster to reach than a dict
 
     def seed(self, a: Any = None, version: int = 2) -> None:  # pyright: ignore
         """Without a seed it goes on as it was, where Python's would ask the system for one."""
@@ -28,14 +32,15 @@ class Generator(random.Random, Stateful[Any]):
         try:
             return self._ready.pop()
         except IndexError:
-            self._ready = _block(self._key, self._made).tolist()
+            self._ready = array("d", _block(self._key, self._made).tobytes())
             self._made += BLOCK
             return self._ready.pop()
 
     def choice(self, seq: Sequence[Any]) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
         if not (count := len(seq)):
             raise IndexError("Cannot choose from an empty sequence")
-        return seq[int(count * self.random())]
+        ready = self._ready
+        return seq[floor(count * (ready.pop() if ready else self.random()))]
 
     def getrandbits(self, k: int, /) -> int:
         bits, words = 0, -(-k // _WORD_BITS)
@@ -45,7 +50,7 @@ class Generator(random.Random, Stateful[Any]):
 
     def _randbelow(self, n: int) -> int:
         if n <= 2**_WORD_BITS:
-            return int(n * self.random())
+            return floor(n * self.random())
         return self.getrandbits(n.bit_length() + _WORD_BITS) % n
 
     def getstate(self) -> tuple[Any, ...]:
@@ -53,7 +58,7 @@ class Generator(random.Random, Stateful[Any]):
 
     def setstate(self, state: tuple[Any, ...]) -> None:
         self._key, self._made, self.gauss_next = state
-        self._ready: list[float] = []
+        self._ready = array("d")
 
     def state(self) -> dict[str, Any]:
         return dict(zip(("key", "drawn", "gauss"), self.getstate(), strict=True))

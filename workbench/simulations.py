@@ -18,6 +18,7 @@ BUILT_IN = {
     "greedy": ("..agents.protocols", "Greedy"),
     "auction": ("..agents.protocols", "Auction"),
     "cbba": ("..agents.protocols", "CBBA"),
+    "allocators": ("..agents.protocols", "Allocators"),
     "tokens": ("..agents.protocols", "Tokens"),
 }
 OPTIONS = ("scenario", "model", "plot", "change")  # what `missions.run` takes beside the inputs

@@ -67,9 +67,6 @@ class EnvironmentWorld(TeamWorld):
     def configure(self, config: Any) -> None:
         self.config = vars(self._shared)["config"] = config
 
-    def next_event(self, step: int) -> int:
-        return step + 1
-
     def send(self, step: int) -> Mail:
         if self.early:
             self._events, self.early = [LogEvent(*event) for event in self.early], []
@@ -159,7 +156,7 @@ class EnvironmentWorld(TeamWorld):
             self._step()
             self._note_things()
             if self._calls_report:
-                first, own = len(self._reported), collect([self._report], self._own, step)[:, 0]
+                first, own = len(self._reported), collect([self._report], self._own, step)
                 self.history[step, first : first + len(own)] = own
             self.over = bool(self._is_over())
         if MISSION_TIME in self._measures:

@@ -1,6 +1,7 @@
 """A block of agents: their mail, timers, steps and walking, in that order."""
 
 from collections import Counter
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,11 @@ from ..field.bodies import Bodies, network_of
 from ..generator import Generator
 from ..kinds import PREFIX, encoded
 from .faults import blame, setting_up
-from .post import Handlers, Post
+from .post import Handlers, Post, Survey
+from .quick_send import quick_send
 from .reports import Report, collect, names_in
 from .team import FAILS, MESSAGES, PERCEPTS, SENSED, TOLD, Team
 from .timers import Timers
-
-MOST_DRAWN = 1000  # messages of one step that a picture shows
 
 
 class AgentHost(Host[Any]):
@@ -38,7 +38,7 @@ class AgentHost(Host[Any]):
     ) -> None:
         self._team, self._range, self._measures = team, agents, measures
         self._calls_report = any(each.report is not Agent.report for each in team.classes)
-        self._is_traced = "trigger" in channel.fields
+        self._is_traced, self._words = "trigger" in channel.fields, channel.words
         self.config, self.now = config, 0
         cast = team.cast(config)
         self.post = Post(team, cast, channel)
@@ -57,6 +57,10 @@ class AgentHost(Host[Any]):
             team.classes[cast[agent]].__supply__(id=agent, random=generator, **supplied)
             for agent, generator in zip(agents, self.generators, strict=True)
         )
+        send = quick_send(team.kinds, cast, self.post.drafts)
+        for agent in self.agents:
+            if type(agent).send is Agent.send:
+                vars(agent)["send"] = MethodType(send, agent)
         self._connect()
         # Taken before any code has run, since `self.step = 0` would hide the method.
         self._all_handlers = Handlers.of(team, self.agents, cast, agents.start)
@@ -90,10 +94,7 @@ class AgentHost(Host[Any]):
         try:
             if self._may_have_failed or len(inbox[PERCEPTS.name]):
                 self._perceive(inbox[PERCEPTS.name])
-            if len(mail):
-                senders = mail.records["src"].tolist()
-                noted = self.post.noting_causes(mail, senders) if self._is_traced else senders
-                self._handlers.deliver(mail, noted)
+            drawn = self._read(mail) if len(mail) else b""
             self.timers.fire(self._failed_ids)
             self._because("step")
             for agents_step in self._steps:
@@ -108,7 +109,7 @@ class AgentHost(Host[Any]):
             self._range.start,
             b"" if values is None else values.tobytes(),
             self.bodies.positions.tobytes() if moved else b"",
-            self._drawn(mail),
+            drawn,
             self.actions,
             self.breaches,
             self._numbered_events() if self.events else [],
@@ -138,12 +139,21 @@ class AgentHost(Host[Any]):
         if not self._team.environment:
             raise LookupError("there is nothing to act on. Give the class an `environment`.")
         kind = self._team.actions.find(action, "the environment")
-        self.actions.append((agent, encoded(kind, fields, self.post.pack)))
+        self.actions.append((agent, encoded(kind, fields, payloads.pack)))
 
     def log(self, agent: int, event: Any, fields: dict[str, Any]) -> None:
         if self._is_traced:
             entry = str(event), payloads.as_text(fields), *self.post.causes[-1][1]
             self.events.append((agent, self.post.count(), *entry))
+
+    def _read(self, mail: ByteMessages) -> bytes:
+        """Hand out the mail, and return what pictures show of it."""
+        words = np.frombuffer(mail.records, self._words)
+        survey = Survey.of(words, self._handlers, self.config.members)
+        senders = survey.senders.tolist()
+        noted = self.post.noting_causes(mail, senders) if self._is_traced else senders
+        self._handlers.deliver(mail, survey, noted)
+        return survey.drawn.tobytes()
 
     def _perceive(self, percepts: ByteMessages) -> None:
         """Take what the environment has done: first failures, then senses, and last its words."""
@@ -206,13 +216,3 @@ class AgentHost(Host[Any]):
             counted = before
             numbered.append((agent, sent[agent], *entry))
         return numbered
-
-    def _drawn(self, mail: ByteMessages) -> bytes:
-        """The first few that each agent has read, so that the choice ignores the placement."""
-        heard = mail.records.view(np.int32).reshape(len(mail), -1)[:, 2:6] if len(mail) else None
-        if heard is None:
-            return b""
-        receivers, each = heard[:, 0], max(1, MOST_DRAWN // self.config.members)
-        chosen = receivers < MOST_DRAWN
-        chosen[each:] &= receivers[each:] != receivers[:-each]
-        return heard[chosen].tobytes()

@@ -82,4 +82,4 @@ def _before_step_0(simulation: Any, reported: list[str]) -> tuple[Any, AgentHost
     world = kind(team, config, reported, reported, False)
     host = AgentHost(team, config, range(config.members), channel, reported)
     inbox = {MESSAGES: channel.messages((), ()), PERCEPTS.name: PERCEPTS.messages((), ())}
-    return world, host, inbox | world.send(0)
+    return world, host, inbox | (world.send(0) if world.send else {})

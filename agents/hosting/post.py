@@ -1,17 +1,20 @@
 """Collects what a block of agents sends in a step, and hands them what has come."""
 
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...coordinator.channels import CAUSE, ByteMessages, Channel
+from ...coordinator.channels import CAUSE, ENVELOPE, ByteMessages, Channel
+from ...coordinator.compiling import kernel
 from ...coordinator.contract import Stateful
+from ...coordinator.messaging.mail import DST, KIND, SRC
 from .. import payloads
-from ..kinds import PREFIX, Kind, encoded
+from ..kinds import PREFIX, encoded
 from .team import Team
 
+MOST_DRAWN = 1000  # messages of one step that a picture shows
+_BODY_SIZE = len(ENVELOPE)  # its word, in a message that has nothing but a body
 _DRAFT = 4  # entries in `drafts` for one message: sender, receiver, kind and body
 
 Cause = tuple[str, str, int]  # the values of CAUSE
@@ -24,24 +27,17 @@ class Post(Stateful[Any]):
         self._team, self._cast, self._channel = team, cast, channel
         self.drafts: list[Any] = []  # flat, since an object for each message would be slow
         self.causes: list[tuple[int, Cause]] = []  # if traced: each from its first message on
-        self.pack = payloads.packer()
-        takers: dict[Any, dict[int, int]] = {}
-        self.shortcuts: dict[str, tuple[int, Callable[[Any], Any], int, dict[int, int]]] = {}
-        for kind in team.kinds.values():
-            handles = tuple(signature is not None for signature in kind.signatures)
-            if handles not in takers:
-                takers[handles] = {a: a for a in np.flatnonzero(np.array(handles)[cast]).tolist()}
-            self.shortcuts[kind.name] = kind.code, _getter(kind), len(kind.fields), takers[handles]
+        self._pack = payloads.packer()
 
-    def state(self) -> dict[str, Any]:
-        return {"drafts": self.drafts, "causes": self.causes}
+    def restore(self, state: dict[str, Any]) -> None:
+        self.drafts[:], self.causes = state["drafts"], state["causes"]
 
     def receiver(self, to: Any, kind: Any) -> int:
         return checked_receiver(self._team, self._cast, to, kind)
 
     def add(self, sender: int, receiver: int, name: Any, fields: dict[str, Any]) -> None:
         kind = self._team.kinds.find(name, "the team")
-        self.drafts += (sender, receiver, kind.code, encoded(kind, fields, self.pack))
+        self.drafts += (sender, receiver, kind.code, encoded(kind, fields, self._pack))
 
     def because(self, cause: Cause) -> None:
         """Note why the messages that follow are sent."""
@@ -57,18 +53,18 @@ class Post(Stateful[Any]):
 
     def take(self) -> ByteMessages:
         """The step's messages."""
-        count, drafts, causes = self.count(), self.drafts, self.causes
-        self.drafts, self.causes = [], []
+        drafts = np.fromiter(self.drafts, object, len(self.drafts)).reshape(-1, _DRAFT)
+        count, causes, self.causes = len(drafts), self.causes, []
+        self.drafts.clear()
         records = np.zeros(count, self._channel.record)
-        for place, name in enumerate(("src", "dst", "kind")):
-            records[name] = np.fromiter(drafts[place::_DRAFT], np.int32, count)
+        records["src"], records["dst"], records["kind"] = drafts[:, 0], drafts[:, 1], drafts[:, 2]
         if causes:
             firsts, remarks = zip(*causes, strict=True)
             uses = np.diff(firsts, append=count)
             spelled = [(trigger.encode("ascii", "replace"), *rest) for trigger, *rest in remarks]
             for (name, layout), values in zip(CAUSE, zip(*spelled, strict=True), strict=True):
                 records[name] = np.array(values, layout).repeat(uses)
-        return ByteMessages(records, np.fromiter(drafts[_DRAFT - 1 :: _DRAFT], object, count))
+        return ByteMessages(records, drafts[:, 3].copy())
 
     def noting_causes(self, mail: ByteMessages, senders: Sequence[Any]) -> Iterator[Any]:
         """The senders of the mail. Taking the next makes its message the cause of what follows."""
@@ -98,13 +94,40 @@ class Handlers(NamedTuple):
         table[failed] = _ignore
         return Handlers(table, self.first)
 
-    def deliver(self, mail: ByteMessages, senders: Any) -> None:
-        records = mail.records
-        handlers = self.table[records["dst"] - self.first, records["kind"]].tolist()
-        decoded = payloads.unpack_each(mail.bodies.tolist(), int(records["body_size"].max()))
+    def deliver(self, mail: ByteMessages, survey: "Survey", senders: Any) -> None:
+        handlers = self.table.take(survey.handlers).tolist()
+        decoded = payloads.unpack_each(mail.bodies.tolist(), survey.longest)
         for handler, sender, values in zip(handlers, senders, decoded, strict=False):
             values[0] = sender  # in the place of the kind
             handler(*values)
+
+
+class Survey(NamedTuple):
+    """All that a host needs of an inbox's envelopes. One kernel beats a dozen calls of NumPy."""
+
+    senders: np.ndarray
+    handlers: np.ndarray  # places in the flat table
+    longest: int  # of the bodies
+    drawn: np.ndarray  # (messages, 3): sender, receiver and kind of some, for pictures
+
+    @classmethod
+    def of(cls, words: np.ndarray, handlers: Handlers, members: int) -> "Survey":
+        each = max(1, MOST_DRAWN // members)
+        return cls(*_survey(words, handlers.first, handlers.table.shape[1], each))
+
+
+@kernel
+def _survey(words: np.ndarray, first: int, kinds: int, drawn_each: int) -> Any:
+    """Pictures get the first few that each agent reads, a choice that ignores the placement."""
+    senders, handlers = words[:, SRC].copy(), np.empty(len(words), np.intp)
+    drawn, count = np.empty((min(len(words), MOST_DRAWN), 3), np.int32), 0
+    for row in range(len(words)):
+        receiver, kind = words[row, DST], words[row, KIND]
+        handlers[row] = (receiver - first) * kinds + kind
+        if receiver < MOST_DRAWN and (row < drawn_each or words[row - drawn_each, DST] != receiver):
+            drawn[count, 0], drawn[count, 1], drawn[count, 2] = senders[row], receiver, kind
+            count += 1
+    return senders, handlers, words[:, _BODY_SIZE].max(), drawn[:count]
 
 
 def checked_receiver(team: Team, cast: np.ndarray, to: Any, kind: Any) -> int:
@@ -120,15 +143,6 @@ def checked_agent(agent: Any, members: int) -> int:
     if not isinstance(agent, int | float | np.number) or agent not in range(members):
         raise LookupError(f"there is no agent {agent!r:.60}. They are numbered 0 to {members - 1}.")
     return int(agent)  # pyright: ignore[reportArgumentType]
-
-
-def _getter(kind: Kind) -> Callable[[Any], Any]:
-    if len(kind.fields) > 1:
-        return operator.itemgetter(*kind.fields)
-    if not kind.fields:
-        return lambda _: ()
-    (name,) = kind.fields
-    return lambda fields: (fields[name],)
 
 
 def _ignore(*_: Any) -> None:

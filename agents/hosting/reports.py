@@ -1,7 +1,7 @@
 """What a host tells the world after a step, and the numbers that `report` methods give."""
 
+from array import array
 from collections.abc import Callable, Sequence
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,18 +24,17 @@ class Report(NamedTuple):
 
 
 def collect(reporters: Sequence[Callable[[], Any]], names: Sequence[str], step: int) -> np.ndarray:
-    """Call each, and return (names, reporters), with NaN where one gave no value."""
+    """Call each, and return all their values name by name, with NaN where one gave none."""
     rows = [report() for report in reporters]
     try:
-        columns = [list(map(dict.get, rows, repeat(name))) for name in names]
-        values = np.array(columns, float).reshape(len(names), len(rows))
-        if sum(map(len, rows)) == values.size and np.isfinite(values).all():
+        cells = [row[name] for name in names for row in rows]
+        values = np.frombuffer(array("d", cells))
+        if sum(map(len, rows)) == len(cells) and np.isfinite(values).all():
             return values
-    except (TypeError, ValueError, OverflowError):
+    except (LookupError, TypeError, ValueError, OverflowError):
         pass
     rows = [_checked(*each, names, step) for each in zip(rows, reporters, strict=True)]
-    values = np.array([[row.get(name) for row in rows] for name in names], float)
-    return values.reshape(len(names), len(rows))
+    return np.array([row.get(name) for name in names for row in rows], float)
 
 
 def names_in(report: Any) -> list[str]:

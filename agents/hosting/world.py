@@ -8,7 +8,8 @@ import numpy as np
 
 from ...coordinator.arrays import with_room
 from ...coordinator.channels import Mail
-from ...coordinator.contract import NEVER, LogEvent, World
+from ...coordinator.compiling import kernel
+from ...coordinator.contract import LogEvent, World
 from ...coordinator.inputs.config import agent_mask
 from ..field.bodies import starting_places, terrain_in
 from .faults import Breach
@@ -40,7 +41,16 @@ class TeamWorld(World[Any]):
 
     stored = {
         name: name
-        for name in ("now", "positions", "walked", "history", "heard", "tracks", "track_gap")
+        for name in (
+            "now",
+            "positions",
+            "walked",
+            "history",
+            "heard",
+            "last_heard",
+            "tracks",
+            "track_gap",
+        )
     }
 
     def __init__(
@@ -61,17 +71,14 @@ class TeamWorld(World[Any]):
         self.config, self.now = config, 0
         self.positions, self.walked = starting_places(config), np.zeros(config.members)
         self.history = np.zeros((0, len(measures)))  # NaN where a measure had no value
-        self.heard = b""
+        self.heard = self.last_heard = b""  # in the latest step, and in the latest with any mail
         # The whole mission's ways, ever more coarsely: a place every `track_gap` steps.
         self.tracks, self.track_gap = [self.positions[:MOST_TRACKED].astype(np.float32)], 1
 
-    def next_event(self, step: int) -> int:
-        return NEVER
-
     def advance(self, step: int, stop: int, inbox: Mail, reports: list[Any]) -> None:
         told = [Report(*report) for report in reports]
-        self.history = with_room(self.history, stop)
-        self.history[step] = np.nan
+        if stop > len(self.history):
+            self.history = with_room(self.history, stop)
         self._take(step, told)
         self._react(step, told)
         self.now = stop
@@ -106,7 +113,7 @@ class TeamWorld(World[Any]):
             agents=self.positions.copy(),
             classes=self._cast,
             failed=self.failed(),
-            messages=np.frombuffer(self.heard, np.int32).reshape(-1, 4)[:, [1, 0, 3]],
+            messages=np.frombuffer(self.heard, np.int32).reshape(-1, 3),
             things=_NO_POINTS,
             gone=_NO_POINTS,
             obstacles=self._terrain.rectangles if self._terrain else np.zeros((0, 4)),
@@ -120,22 +127,25 @@ class TeamWorld(World[Any]):
         return self.history[start:stop].T[:, np.newaxis]
 
     def _take(self, step: int, reports: list[Report]) -> None:
+        moved = False
         for report in reports:
             if report.positions:
                 self._place(report.first, np.frombuffer(report.positions).reshape(-1, 2))
+                moved = True
             for agent, what in report.breaches:
                 self._breaches.setdefault(what, []).append(agent)
             self._events += [LogEvent(step, *event) for event in report.events]
         self.heard = b"".join([report.heard for report in reports])
-        if any(report.positions for report in reports) and not step % self.track_gap:
+        self.last_heard = self.heard or self.last_heard
+        if moved and not step % self.track_gap:
             self.tracks.append(self.positions[:MOST_TRACKED].astype(np.float32))
             if len(self.tracks) > MOST_TRACK_STEPS:
                 self.tracks, self.track_gap = self.tracks[::2], 2 * self.track_gap
         if count := len(self._reported):
             # One sum over all agents, so that it is the same however they are placed.
             blocks = [np.frombuffer(report.values).reshape(count, -1) for report in reports]
-            self._values = values = np.concatenate(blocks, axis=1)
-            self.history[step, :count] = _means(values)
+            self._values = np.concatenate(blocks, axis=1)
+            _average(self._values, self.history[step])
 
     def _place(self, first: int, positions: np.ndarray) -> None:
         block = slice(first, first + len(positions))
@@ -143,12 +153,15 @@ class TeamWorld(World[Any]):
         self.positions[block] = positions
 
 
-def _means(values: np.ndarray) -> np.ndarray:
-    sums = values.sum(axis=1)
-    if not np.isnan(sums).any():
-        return sums / values.shape[1]
-    counts = (~np.isnan(values)).sum(axis=1)
-    return np.where(counts > 0, np.nansum(values, axis=1) / counts.clip(1), np.nan)
+@kernel
+def _average(values: np.ndarray, means: np.ndarray) -> None:
+    """Each row's mean without its NaNs; NaN if it has nothing else."""
+    for row in range(len(values)):
+        total, count = 0.0, 0
+        for value in values[row]:
+            if not np.isnan(value):
+                total, count = total + value, count + 1
+        means[row] = total / count
 
 
 def _listed(agents: list[int]) -> str:

@@ -1,3 +1,4 @@
+from .allocators import Allocators as Allocators
 from .auction import Auction as Auction
 from .cbba import CBBA as CBBA
 from .greedy import Greedy as Greedy

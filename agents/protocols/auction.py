@@ -12,7 +12,7 @@ AUCTIONEER = 0
 
 class Auction(Robot):
     patience: int = parameter(
-        2, "How long the auctioneer waits for bids.", unit="steps", low=2, high=1000, changes="team"
+        2, "How long a robot waits for an answer.", unit="steps", low=2, changes="team"
     )
 
     def start(self) -> None:

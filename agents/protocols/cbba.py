@@ -4,6 +4,8 @@ A bid is the step at which a robot could begin a task, and the lowest wins. A bu
 its end, so a longer one never bids lower: the diminishing gain on which CBBA's guarantees rest.
 """
 
+import operator
+
 from ...coordinator.inputs.parameters import parameter
 from .tasks import Robot
 
@@ -65,7 +67,10 @@ class CBBA(Robot):
 
     def on_claims(self, sender: int, bids: list[int], winners: list[int], heard: list[int]) -> None:
         """The paper's table of rules: believe whoever has the later news of a claim's robot."""
-        later = [theirs > ours for theirs, ours in zip(heard, self.heard, strict=True)] + [False]
+        before, self.heard = self.heard, list(map(max, heard, self.heard))
+        if (bids, winners) == (self.bids, self.winners):
+            return
+        later = [*map(operator.gt, heard, before), False]  # the last is for NOBODY
         for task in list(self.open):
             bid, winner, believed = bids[task], winners[task], self.winners[task]
             if bid == SERVED:
@@ -78,4 +83,3 @@ class CBBA(Robot):
             elif later[believed]:
                 self.bids[task], self.winners[task] = 0, NOBODY
                 self.reconsider()
-        self.heard = list(map(max, heard, self.heard))

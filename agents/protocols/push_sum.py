@@ -12,10 +12,9 @@ class PushSum(Agent):
         self.total, self.weight = (self.id + 0.5) / self.config.members, 1.0  # the mean is 0.5
 
     def step(self) -> None:
-        if self.neighbours and self.weight > 1e-100:  # without mail, it would halve down to 0
+        if self.weight > 1e-100 and (peers := self.neighbours):  # unheard, it would halve down to 0
             self.total, self.weight = self.total / 2, self.weight / 2
-            peer = self.random.choice(self.neighbours)
-            self.send(peer, "share", total=self.total, weight=self.weight)
+            self.send(self.random.choice(peers), "share", total=self.total, weight=self.weight)
 
     def on_share(self, sender: int, total: float, weight: float) -> None:
         self.total += total

@@ -17,7 +17,7 @@ class Tokens(Robot):
     )
     easing: int = parameter(2, "How much each hop adds to that.", unit="steps", low=1)
     patience: int = parameter(
-        2, "How long a robot waits for a confirmation.", unit="steps", low=2, changes="team"
+        2, "How long a robot waits for an answer.", unit="steps", low=2, changes="team"
     )
 
     def start(self) -> None:

@@ -1,7 +1,6 @@
 """Messages as the engine holds them: rows of 32-bit words, whatever their channel."""
 
 import functools
-import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from ..compiling import copy_into, in_place_kernel, inlined, natural, one_signat
 from ..contract import Simulation
 from ..errors import RunError
 from ..origins import is_built_in, source_of
+from ..randomness import absorb
 
 RUN, SENT, DST, SRC, SEQ, KIND = range(len(ENVELOPE))
 MOST_BODY_BYTES = 2**26
@@ -22,7 +22,8 @@ EmptyLike = Callable[[np.ndarray], np.ndarray]
 
 def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -> Words:
     """What a world's or a host's method `sender` returned, in arrays that the engine may stamp."""
-    words, own = {}, np.ascontiguousarray if is_built_in(sender) else np.array  # ours keep none
+    words, is_ours = {}, is_built_in(sender)
+    own = np.ascontiguousarray if is_ours else np.array  # ours keep none
     try:
         for name, messages in mail.items():
             channel = channels[name]
@@ -32,7 +33,7 @@ def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -
             if len(records):
                 words[name] = rows = np.frombuffer(own(records), channel.words)
                 if channel.any_length:
-                    words[name] = _with_bodies(rows, messages.bodies, channel)
+                    words[name] = _with_bodies(rows, messages.bodies, channel, is_ours)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise RunError(
             f"Step {step} failed in {source_of(sender)}: its mail must be a dict from a channel's "
@@ -42,16 +43,35 @@ def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -
     return words
 
 
-def _with_bodies(words: np.ndarray, given: np.ndarray, channel: Channel) -> ByteMessages:
+def _with_bodies(
+    words: np.ndarray, given: np.ndarray, channel: Channel, is_ours: bool
+) -> ByteMessages:
     """Bytes cannot change, so every receiver may be handed the same ones."""
-    bodies = given.tolist()
-    if set(map(type, bodies)) != {bytes}:
+    bodies, count = given.tolist(), len(words)
+    if not is_ours and set(map(type, bodies)) != {bytes}:
         bodies = [bytes(memoryview(body)) for body in bodies]
-    if max(sizes := list(map(len, bodies))) > MOST_BODY_BYTES:
+    sizes = np.fromiter(map(len, bodies), np.int64, count)
+    together = np.frombuffer(b"".join(bodies), np.uint8)
+    if _note_bodies(words, sizes, together, channel.hashed_words - 2) > MOST_BODY_BYTES:
         raise ValueError
-    words[:, channel.hashed_words - 2] = sizes
-    words.view(np.uint32)[:, channel.hashed_words - 1] = list(map(zlib.crc32, bodies))
-    return ByteMessages(words, np.fromiter(bodies, object, len(words)))
+    return ByteMessages(words, given if is_ours else np.fromiter(bodies, object, count))
+
+
+@one_signature
+@in_place_kernel
+def _note_bodies(words: np.ndarray, sizes: np.ndarray, together: np.ndarray, place: int) -> int:
+    """Write each body's size and checksum at `place`, and return the largest size."""
+    start = largest = 0
+    for row in range(len(words)):
+        stop, checksum = start + sizes[row], np.uint64(0)
+        for first in range(start, stop, 8):
+            word = np.uint64(0)
+            for at in range(first, min(first + 8, stop)):
+                word = word << np.uint64(8) | np.uint64(together[natural(at)])
+            checksum = absorb(checksum, word)
+        words[row, place], words[row, place + 1] = sizes[row], checksum >> np.uint64(32)
+        start, largest = stop, max(largest, sizes[row])
+    return largest
 
 
 def words_of(messages: Messages) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -50,12 +50,11 @@ class AgentField:
         numbered = range(len(scene.agents) * is_numbered)
         self._numbers = [axis.text(0, 0, agent, **style, **whole) for agent in numbered]
 
-    def show(self, scene: Any, messages: bool = True) -> list[Any]:
+    def show(self, scene: Any) -> list[Any]:
         """Move the artists to `scene`, and return them from the back to the front."""
-        if messages:
-            ends, kinds = scene.messages[:, :2], scene.messages[:, 2]
-            self._messages.set_segments(list(scene.agents[ends]))
-            self._messages.set_color(_KIND_COLOURS[np.minimum(kinds, MOST_KINDS - 1)])  # pyright: ignore
+        ends, kinds = scene.messages[:, :2], scene.messages[:, 2]
+        self._messages.set_segments(list(scene.agents[ends]))
+        self._messages.set_color(_KIND_COLOURS[np.minimum(kinds, MOST_KINDS - 1)])
         self._gone.set_data(*scene.gone.T)
         self._things.set_data(*scene.things.T)
         self._failed.set_data(*scene.agents[scene.failed].T)
@@ -66,11 +65,12 @@ class AgentField:
         lower = [self._messages, self._gone, self._things, *self._classes]
         return [*lower, *self._numbers, self._failed]
 
-    def add_legend(self, scenes: list[Any], further: list[Any] | None = None) -> None:
-        """Name what any of `scenes` shows, with `further` keys in the place of the kinds."""
+    def add_legend(self, scenes: list[Any], further: Sequence[Any] = ()) -> None:
+        """Name what any of `scenes` shows, and add `further` keys."""
         keys = [
             Line2D([], [], **_class_style(number), ms=6, label=name)
             for number, name in enumerate(self._names["classes"])
+            if number in scenes[0].classes
         ]
         for style, label, is_shown in (
             (_FAILED, "Failed", any(scene.failed.any() for scene in scenes)),
@@ -78,56 +78,61 @@ class AgentField:
             (_GONE, "Removed thing", any(len(scene.gone) for scene in scenes)),
         ):
             keys += [Line2D([], [], **style, ms=8, label=label)] * bool(is_shown)
-        if further is None:
-            heard = np.unique(np.concatenate([scene.messages[:, 2] for scene in scenes])).tolist()
-            names = {min(k, MOST_KINDS - 1): self._names["kinds"][k] for k in heard}
-            if sum(kind >= MOST_KINDS - 1 for kind in heard) > 1:
-                names[MOST_KINDS - 1] = "other messages"
-            further = [Line2D([], [], color=_KIND_COLOURS[k], label=n) for k, n in names.items()]
+        heard = np.unique(np.concatenate([scene.messages[:, 2] for scene in scenes])).tolist()
+        names = {min(kind, MOST_KINDS - 1): self._names["kinds"][kind] for kind in heard}
+        if sum(kind >= MOST_KINDS - 1 for kind in heard) > 1:
+            names[MOST_KINDS - 1] = "other messages"
+        keys += [Line2D([], [], color=_KIND_COLOURS[k], label=name) for k, name in names.items()]
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.04), "ncols": 3}
-        self._axis.legend(handles=keys + further, columnspacing=1, handletextpad=0.4, **place)
+        self._axis.legend(handles=[*keys, *further], columnspacing=1, handletextpad=0.4, **place)
 
 
 @contextmanager
 def panels_beside_a_field(count: int, size: tuple[float, float]) -> Iterator[tuple[Any, list[Any]]]:
     """A large panel for the field, and then so many in two rows or more."""
-    rows = max(2, math.ceil(count / 3))
+    rows = max(2, math.ceil(count / (2 if count <= 6 else 3)))
     columns = math.ceil(count / rows)
-    size = (size[0] * columns + 2 * size[1]) / (columns + 1), size[1]
-    with panels(rows, columns + 1, size, width_ratios=[1.6, *[1] * columns]) as (figure, axes):
+    size = (size[0] * columns + min(rows, 3) * size[1]) / (columns + 1), size[1]
+    widths = [0.8 * min(rows, 3), *[1] * columns]
+    with panels(rows, columns + 1, size, width_ratios=widths) as (figure, axes):
         small = [axis for at, axis in enumerate(axes) if at % (columns + 1)]
-        field = figure.add_subplot(axes[0].get_gridspec()[:2, 0])
+        field = figure.add_subplot(axes[0].get_gridspec()[:3, 0])
         for spare in (*axes[:: columns + 1], *small[count:]):
             spare.remove()
         yield figure, [field, *small[:count]]
 
 
 def draw_agents(axis: Any, result: Any) -> None:
-    """The field at the mission's end, with the ways walked and who has heard from whom."""
-    world, ledger = result.world, result.ledger
-    scene, further = world.scene(), []
+    """The field at the mission's end, with the ways walked and who has talked to whom."""
+    world, scene, keys = result.world, result.world.scene(), []
     field = AgentField(axis, world.config, scene)
-    field.show(scene, messages=False)
     if len(world.tracks) > 1:
         ways = np.stack([*world.tracks, scene.agents[: len(world.tracks[0])]], axis=1)
         colours = [_class_style(number)["color"] for number in scene.classes[: len(ways)]]
         axis.add_collection(LineCollection(list(ways), colors=colours, lw=field.width, zorder=2.6))
-        further.append(Line2D([], [], color=colours[0], lw=1, label="Way walked"))
-    if ledger.pair_shift == 0 and (sent := ledger.pairs[: len(scene.agents)]).any():
-        sent = sent[:, : len(scene.agents)]
-        both = np.triu(sent + sent.T, 1)
-        busiest = np.argsort(-both, axis=None, kind="stable")[: min(MOST_LINKS, (both > 0).sum())]
-        ends = np.column_stack(np.unravel_index(busiest, both.shape))
-        strength = (
-            min(0.8, 6 / max(1, len(ends)) ** 0.5) * both.ravel()[busiest] / max(1, both.max())
-        )
+        keys.append(Line2D([], [], color=colours[0], lw=1, label="Way walked"))
+    ends, sizes = _busiest_pairs(result.ledger, len(scene.agents))
+    label = "Messages, by bytes"
+    if not len(ends):  # the ledger does not say who heard a broadcast, nor who is who in a crowd
+        ends = np.frombuffer(world.last_heard, np.int32).reshape(-1, 3)[:, :2]
+        sizes, label = np.ones(len(ends)), "The latest messages"
+    if len(ends):
+        strength = min(0.8, 4 / len(ends) ** 0.5) * sizes / sizes.max()
         colours = to_rgba_array([COLOURS[4]] * len(ends), np.maximum(strength, 0.05))
-        axis.add_collection(
-            LineCollection(list(scene.agents[ends]), colors=colours, lw=field.width)
-        )
-        further.append(Line2D([], [], color=COLOURS[4], lw=1, label="Messages, by bytes"))
-    field.add_legend([scene], further)
+        lines = LineCollection(list(scene.agents[ends]), colors=colours, lw=field.width)
+        axis.add_collection(lines)
+        keys.append(Line2D([], [], color=COLOURS[4], lw=1, label=label))
+    field.show(scene._replace(messages=scene.messages[:0]))
+    field.add_legend([scene._replace(messages=scene.messages[:0])], keys)
     axis.set_title(f"The field after {scene.step:,} steps")
+
+
+def _busiest_pairs(ledger: Any, agents: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of agents, and the bytes that they sent each other."""
+    sent = ledger.pairs[:agents, :agents] * (ledger.pair_shift == 0)
+    both = np.triu(sent + sent.T, 1)
+    busiest = np.argsort(-both, axis=None, kind="stable")[: min(MOST_LINKS, (both > 0).sum())]
+    return np.column_stack(np.unravel_index(busiest, both.shape)), both.ravel()[busiest]
 
 
 def _class_style(number: int) -> dict[str, Any]:

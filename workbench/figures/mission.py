@@ -67,7 +67,9 @@ def _draw_pairs(axis: Any, result: Result) -> None:
         extent=(-0.5, edge, edge, -0.5),
         interpolation="nearest",
     )
-    axis.set(title="Who talked to whom", xlabel="Receiver", ylabel="Sender")
+    broadcasts = isinstance(result.world, TeamWorld) and group == 1 and pairs.diagonal().any()
+    receiver = "Receiver" + "; a broadcast is on the diagonal" * bool(broadcasts)
+    axis.set(title="Who talked to whom", xlabel=receiver, ylabel="Sender")
     axis.grid(False)
     names = result.simulation.names()
     for side, rotation in ((axis.xaxis, 90), (axis.yaxis, 0)):
