@@ -55,8 +55,18 @@ def _step_seconds(**inputs: Any) -> float:
 
 def rounds() -> None:
     """A step of 200 agents on two actors, against an empty round over two bare actors."""
+    _against_an_empty_round(2, [{}])
+
+
+def many() -> None:
+    """A step of 400 agents on 12 actors, also with latency 4, against an empty round over 12."""
+    _against_an_empty_round(12, [{"members": 400}, {"members": 400, "latency": 4}])
+
+
+def _against_an_empty_round(actors: int, missions: list[dict[str, Any]]) -> None:
     ray = connect(Where())
-    bare = [ray.remote(num_cpus=0, enable_task_events=False)(_Empty).remote() for _ in range(2)]
+    empty_class = ray.remote(num_cpus=0, enable_task_events=False)(_Empty)
+    bare = [empty_class.remote() for _ in range(actors)]
 
     def empty_round() -> float:
         return (
@@ -68,9 +78,11 @@ def rounds() -> None:
             / 350
         )
 
-    pairs = [(_step_seconds(actors=2), empty_round()) for _ in range(8)][1:]
-    ours, empty = (1000 * statistics.median(side) for side in zip(*pairs, strict=True))
-    print(f"a step {ours:.2f} ms, an empty round {empty:.2f} ms, {ours / empty:.2f}x")
+    for inputs in missions:
+        repeats = 8 if actors == 2 else 4
+        pairs = [(_step_seconds(actors=actors, **inputs), empty_round()) for _ in range(repeats)]
+        ours, empty = (1000 * statistics.median(side) for side in zip(*pairs[1:], strict=True))
+        print(f"{inputs}: a step {ours:.2f} ms, an empty round {empty:.2f} ms, {ours / empty:.2f}x")
     for actor in bare:
         ray.kill(actor)
 
@@ -166,7 +178,7 @@ def _sample(declared: Any, chance: np.random.Generator) -> Any:
     return chance.integers(low, high + 1) if declared.kind is int else chance.uniform(low, high)
 
 
-PARTS = (mesa, routing, rounds, graphs, calls, huge)
+PARTS = (mesa, routing, rounds, many, graphs, calls, huge)
 
 if __name__ == "__main__":
     run_parts(PARTS)

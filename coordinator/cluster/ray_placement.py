@@ -1,8 +1,10 @@
-"""Stations in Ray actors. The coordinator keeps the clock; tokens go from actor to actor.
+"""Stations in Ray actors. The caller keeps the clock, and its ticks start windows of steps.
 
-A step closes like this: each reply says which peers were sent a frame, and the next tick tells
-each actor how many frames to wait for. While every actor writes to every other, the ticks say
-nothing new, so one tick starts a stretch of steps, in which an actor waits for all its peers.
+A window is as long as the links' least delay allows, and ends with a frame for each peer that has
+mail. Among many actors small frames ride on the replies and the next ticks, so calls grow with the
+actors and not with their pairs. Other frames go straight to the peer, and its next tick says how
+many to wait for. While a few actors all write to one another, the ticks say nothing new, so one
+tick starts a stretch of windows, in which an actor waits for all its peers.
 """
 
 import itertools
@@ -31,6 +33,7 @@ from .ray_session import connect
 PATIENCE_SECONDS = 2  # how long a reply may take before the actors are pinged
 FROZEN_SECONDS = 10  # an actor answers a ping while it computes, so one that does not is frozen
 START_SECONDS = 60  # and two more for each actor that starts beside it
+MOST_DIRECT_ACTORS = 3  # up to here, a call for each pair costs no more than a relay
 STRETCH_STEPS = 64  # at most; the actors end a slow stretch sooner
 
 _epochs = itertools.count()
@@ -43,8 +46,9 @@ class RayPlacement(Placement):
         self.actors = actor_pool.lease(self._ray, len(plan.bounds) - 1)
         self.wire.nodes[COORDINATOR] = self._ray.get_runtime_context().get_node_id()
         self._epoch = -1
-        self._expected: Counter[int] = Counter()
-        self._stretch = 1  # the steps that the next tick may start
+        self._direct: Counter[int] = Counter()  # the frames on their way to each actor
+        self._relayed: dict[int, list[bytes]] = {}  # and those that wait here for its next call
+        self._is_stretch_due = False
         self._suspect = range(0)  # the steps of a tick that failed
 
     @classmethod
@@ -63,8 +67,10 @@ class RayPlacement(Placement):
     def open(self, saved: list[bytes] | None, changes: dict[str, Any]) -> int:
         super().open(saved, changes)
         self._roll_call()
-        self._epoch, self._expected, self._stretch = next(_epochs), Counter(), 1
-        order = {"epoch": self._epoch, "changes": changes}
+        self._epoch, self._is_stretch_due = next(_epochs), False
+        self._direct, self._relayed = Counter(), {}
+        relays = len(self.actors) > MOST_DIRECT_ACTORS
+        order = {"epoch": self._epoch, "changes": changes, "relays": relays}
         order["plan"] = self._pickled_plan()
         nodes, pids, orders = self.wire.nodes, self.wire.pids, {}
         for index in pids:
@@ -84,12 +90,15 @@ class RayPlacement(Placement):
                 "under a name that starts with an underscore, and not at the top of a module."
             ) from None
 
-    def run(self, order: Order, until: int) -> Iterator[Replies]:
-        steps = range(order.step, min(until, order.step + self._stretch))
+    def run(self, order: Order, until: int, lead: int) -> Iterator[Replies]:
+        is_stretch = self._is_stretch_due
+        steps = range(order.step, until)[: max(lead + 1, STRETCH_STEPS * is_stretch)]
         if steps.start < self._suspect.stop and steps.stop > self._suspect.start:
             steps = steps[:1]  # so that a failure which comes again is pinned to its step
+        if len(steps) == 1:
+            lead, is_stretch = 0, False
         ticks = {
-            index: (self._epoch, self._expected[index], len(steps), *own)
+            index: (self._tick(index, order.step), len(steps), lead, is_stretch, *own[1:])
             for index, own in self._orders(order, to_all=len(steps) > 1).items()
         }
         began = time.perf_counter()
@@ -101,37 +110,44 @@ class RayPlacement(Placement):
                 if isinstance(error, InputError | RunError):
                     raise StretchFailed from error
             raise
-        if len(steps) == 1:
+        if not is_stretch:
             for index in answers:
                 self.wire.time(index, self.answered_at[index] - began)
-        by_station = {index: frames.decode(answer) for index, answer in answers.items()}
-        rounds = [
-            self._replies(
-                step, {index: each[step - order.step] for index, each in by_station.items()}
-            )
-            for step in steps[: max(map(len, by_station.values()), default=1)]
-        ]
+        rounds = self._rounds(order.step, answers)
+        # A single window comes between stretches: it times the round trips, and tests the traffic.
+        all_write = self._direct.total() == len(self.actors) * (len(self.actors) - 1)
+        quick = time.perf_counter() - began < STRETCH_SECONDS / 2
+        few = len(self.actors) <= MOST_DIRECT_ACTORS
+        self._is_stretch_due = few and all_write and quick and not is_stretch
         for replies in rounds:
             self.is_ahead = replies is not rounds[-1]
             yield replies
-        # A single step comes between stretches: it times the round trips, and tests the traffic.
-        all_write = self._expected.total() == len(self.actors) * (len(self.actors) - 1)
-        quick = time.perf_counter() - began < STRETCH_SECONDS / 2
-        self._stretch = STRETCH_STEPS if len(steps) == 1 and all_write and quick else 1
 
-    def _replies(self, step: int, answers: dict[int, bytes]) -> Replies:
-        """Read one step's answers, and count the frames that they say went to peers."""
-        self._expected, replies = Counter(), {}
+    def _tick(self, index: int, step: int) -> tuple[Any, ...]:
+        """An `actor.Tick`, after which no frame is under way to that actor."""
+        return self._epoch, step, self._direct.pop(index, 0), self._relayed.pop(index, [])
+
+    def _rounds(self, first: int, answers: dict[int, bytes]) -> list[Replies]:
+        """The replies of each step. This also counts, and keeps, what was written to peers."""
+        by_station, written_to = {}, set()
         for index, answer in answers.items():
-            reply, sizes = frames.decode(answer)
-            replies[index] = Reply(*reply)
-            self._wakes_at[index] = replies[index].wakes_at
-            for peer, size in sizes.items():
-                self._expected[peer] += 1
-                self.wire.count(index, peer, size)
-        for peer in self._expected:
-            self._wakes_at[peer] = step + 1
-        return replies
+            windows, all_gathered = frames.decode(answer)
+            by_station[index] = [Reply(*reply) for replies, _ in windows for reply in replies]
+            self._wakes_at[index] = by_station[index][-1].wakes_at
+            for peer, _, size, shared in (entry for _, written in windows for entry in written):
+                if size or shared:
+                    self.wire.count(index, peer, size + shared, frames=bool(size))
+            for peer, relayed, _, _ in windows[-1][1]:
+                written_to.add(peer)
+                if relayed:
+                    self._relayed.setdefault(peer, []).append(relayed)
+                elif not all_gathered:
+                    self._direct[peer] += 1
+        each_step = zip(*by_station.values(), strict=True)
+        rounds = [dict(zip(by_station, replies, strict=True)) for replies in each_step] or [{}]
+        for peer in written_to:
+            self._wakes_at[peer] = first + len(rounds)
+        return rounds
 
     def save(self, step: int) -> list[bytes]:
         return self._ask_all("save", step)
@@ -151,7 +167,7 @@ class RayPlacement(Placement):
             actor_pool.release(self._ray, [a for call, a in closing.items() if call in closed])
 
     def _ask_all(self, method: str, step: int) -> list[bytes]:
-        orders = {i: (self._epoch, step, self._expected[i]) for i in range(len(self.actors))}
+        orders = {i: self._tick(i, step) for i in range(len(self.actors))}
         return list(self._call(method, orders).values())
 
     def _call(self, method: str, orders: dict[int, Any], *handles: Any) -> dict[int, bytes]:

@@ -32,20 +32,21 @@ def can_share_with(pid: int) -> bool:
 class SharedBuffers:
     """One actor's own buffer, and its view of its neighbours', for one epoch.
 
-    Steps use the two halves of a buffer in turn. Lock-step keeps a sender from coming back to a
+    Windows use the two halves of a buffer in turn. Lock-step keeps a sender from coming back to a
     half before every receiver has read it.
     """
 
     def __init__(self) -> None:
         self._own: Buffer | None = None
         self._mapped: dict[Buffer, np.ndarray] = {}
-        self._free = range(0)
+        self._free, self._half = range(0), 0
 
-    def begin(self, step: int) -> None:
-        self._free = range(step % 2 * _HALF_BYTES, (step % 2 + 1) * _HALF_BYTES)
+    def begin(self) -> None:
+        self._half ^= 1
+        self._free = range(self._half * _HALF_BYTES, (self._half + 1) * _HALF_BYTES)
 
     def empty_like(self, words: np.ndarray) -> np.ndarray:
-        """An array that lasts to the end of the next step, in the buffer if that pays."""
+        """An array that lasts to the end of the next window, in the buffer if that pays."""
         if not (LARGE_BYTES <= words.nbytes <= len(self._free) and _memfd_create):
             return np.empty_like(words)
         if self._own is None:
@@ -56,22 +57,30 @@ class SharedBuffers:
         offset, self._free = self._free.start, self._free[words.nbytes :]
         return self._array(self._own, offset, words.shape)
 
-    def refer(self, mail: Words) -> tuple[dict[str, Any], int]:
+    def refer(self, by_step: dict[int, Words]) -> tuple[dict[int, dict[str, Any]], int]:
         """The mail with its place instead of each array in the buffer, and those arrays' bytes."""
         if self._own is None:
-            return mail, 0
-        buffer = self._mapped[self._own]
-        places = {
-            name: (self._own, words.ctypes.data - buffer.ctypes.data, words.shape)
-            for name, words in mail.items()
-            if np.may_share_memory(words, buffer)
-        }
-        return mail | places, sum(mail[name].nbytes for name in places)
+            return by_step, 0
+        buffer, referred, shared = self._mapped[self._own], {}, 0
+        for step, mail in by_step.items():
+            referred[step] = places = dict(mail)
+            for name, words in mail.items():
+                if type(words) is np.ndarray and np.may_share_memory(words, buffer):
+                    places[name] = self._own, words.ctypes.data - buffer.ctypes.data, words.shape
+                    shared += words.nbytes
+        return referred, shared
 
-    def fetch(self, mail: dict[str, Any]) -> tuple[Words, int]:
-        """What a neighbour gave to `refer`, and the bytes of it that lie in its buffer."""
-        found = {name: self._array(*part) for name, part in mail.items() if type(part) is list}
-        return mail | found, sum(words.nbytes for words in found.values())
+    def fetch(self, mail: dict[str, Any], lasting: bool) -> tuple[Words, int]:
+        """One step's mail from `refer`, and the bytes of it that lie in the neighbour's buffer.
+
+        What must last beyond the next step is copied out.
+        """
+        shared = 0
+        for name, part in mail.items():
+            if type(part) is list:
+                words = self._array(*part)
+                mail[name], shared = words.copy() if lasting else words, shared + words.nbytes
+        return mail, shared
 
     def _array(self, buffer: Any, offset: int, shape: Any) -> np.ndarray:
         path, inode = buffer = tuple(buffer)

@@ -50,10 +50,11 @@ class Placement(ABC):
         return 0
 
     @abstractmethod
-    def run(self, order: Order, until: int) -> Iterator[Replies]:
+    def run(self, order: Order, until: int, lead: int) -> Iterator[Replies]:
         """Run the order's step on each station that may have something to do.
 
         The caller has nothing more to say before `until`, so a stretch of further steps may follow.
+        No message between stations takes fewer than `lead` steps.
         """
 
     def wakes_at(self) -> int:
@@ -106,7 +107,7 @@ class InlinePlacement(Placement):
             station.restore(frames.decode(state), changes)
         return super().open(saved, changes)
 
-    def run(self, order: Order, until: int) -> Iterator[Replies]:
+    def run(self, order: Order, until: int, lead: int) -> Iterator[Replies]:
         stations, wakes_at = self.stations, self._wakes_at
         orders = self._orders(order, to_all=until > order.step + 1)
         now = time.perf_counter()

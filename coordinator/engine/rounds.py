@@ -72,9 +72,11 @@ class Engine:
             mail = merged([*self._onward.take(step), mail])
         quiet_until = min(until, self.custody.next_event(step))
         in_lock_step = self._central or judge or self.outboxes[0].is_busy()
+        alone_until = step + 1 if in_lock_step else quiet_until
+        lead = self.outboxes[0].medium.least_delay() if alone_until > step + 1 else 0
 
         order = Order(step, changes, mail, () if self._central else self._late)
-        for replies in placement.run(order, step + 1 if in_lock_step else quiet_until):
+        for replies in placement.run(order, alone_until, lead):
             answered = placement.answered_at
             self._late = judge(step, {index: answered[index] for index in replies}) if judge else ()
             yield self._close_step(replies, positions, quiet_until)

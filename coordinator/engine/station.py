@@ -64,12 +64,15 @@ class Station:
         if not is_decided_by_caller(simulation):
             self.outbox = Outbox(simulation, agents, plan.tracing)
         self._outbox_keeper = self.outbox and Keeper(self.outbox)
-        self.mailbox = Mailbox()
+        self.mailbox, self._index = Mailbox(), index
+        # Peers' mail that has not yet arrived, and the last step whose arrivals the peers have.
+        self.early, self.sent_through = Mailbox(), -NEVER
         self.custody = Custody(lambda: own_copy(simulation).host(agents), "the agents")
         self.host, self._host_wakes_at = self.custody.part, -NEVER
 
     def obey(self, order: Order) -> None:
         """Get ready for the order's step, once the peers' mail for it is here."""
+        self._open_early_mail(order.step)
         if order.changes:
             self._configure(order.changes)
         for first, stop, delay in order.late:
@@ -79,6 +82,8 @@ class Station:
     def tick(self, step: int) -> tuple[Reply, dict[int, Words]]:
         """Run one step. Return the reply, and the mail for each station, to read in the next."""
         mail, report, outbox = {}, None, self.outbox
+        if self.early.waiting:
+            self._open_early_mail(step)
         if (arrived := self.mailbox.take(step)) or step >= self._host_wakes_at:
             mail, report = self._step_host(step, arrived)
         wakes_at = self._host_wakes_at
@@ -88,18 +93,38 @@ class Station:
         for name in self._for_world:
             if name in mail:
                 returned[name] = mail.pop(name)
-        if wakes_at > step + 1 and (outbox.is_busy() or self.mailbox.waiting):
+        if wakes_at > step + 1 and (outbox.is_busy() or self.mailbox.waiting or self.early.waiting):
             wakes_at = step + 1
-        onward = split(mail, self._bounds, self._empty_like)
-        return Reply(
-            returned, report, outbox.take_trace() if self._tracing else (), wakes_at
-        ), onward
+        reply = Reply(returned, report, outbox.take_trace() if self._tracing else (), wakes_at)
+        if step > self.sent_through:
+            return reply, split(mail, self._bounds, self._empty_like)
+        own = split(mail, self._bounds).get(self._index)
+        return reply, {self._index: own} if own else {}
+
+    def look_ahead(self, step: int, lead: int) -> dict[int, dict[int, Words]]:
+        """For each peer and step, the mail that it will read in the `lead` steps after the next.
+
+        It may then run those without hearing from this station. A change of inputs revokes it.
+        """
+        if self.outbox is None or not lead:
+            return {}
+        steps = range(max(step, self.sent_through) + 1, step + lead + 1)
+        coming: dict[int, dict[int, Words]] = {}
+        for arrival, mail in self.outbox.look_ahead(steps).items():
+            for name in self._for_world:
+                mail.pop(name, None)
+            for peer, words in split(mail, self._bounds, self._empty_like).items():
+                if peer != self._index:
+                    coming.setdefault(peer, {})[arrival + 1] = words
+        self.sent_through = step + lead
+        return coming
 
     def account(self, step: int) -> tuple[Ledger, list[TraceChunk]] | None:
         self.custody.audit(step)
         return self.outbox.account(step) if self.outbox else None
 
     def state(self, step: int) -> dict[str, Any]:
+        self._open_early_mail(step)  # the rest is sent again after a restore
         outbox = self._outbox_keeper and self._outbox_keeper.save()
         return {"host": self.custody.save(step), "outbox": outbox, "mail": self.mailbox.waiting}
 
@@ -110,6 +135,10 @@ class Station:
         self.mailbox = Mailbox(state["mail"])
         if self._outbox_keeper:
             self._outbox_keeper.restore(state["outbox"])
+
+    def _open_early_mail(self, step: int) -> None:
+        for origin, mail in self.early.waiting.pop(step, ()):
+            self.mailbox.put(step, origin, mail)
 
     def _step_host(self, step: int, arrived: list[Words]) -> tuple[Words, Any]:
         answer = self.custody.call(self.host.step, step, self._sorter.inbox(arrived))
@@ -129,6 +158,7 @@ class Station:
 
     def _configure(self, changes: dict[str, Any]) -> None:
         self._config, self._host_wakes_at = self._config.changed(changes), -NEVER
+        self.early, self.sent_through = Mailbox(), -NEVER
         self.custody.configure(self._config)
         if self.outbox:
             self.outbox.configure(self._config)

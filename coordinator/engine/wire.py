@@ -24,9 +24,10 @@ class WireLedger:
         self.nodes[station], self.pids[station] = node, pid
         self._processes.add((node, pid))
 
-    def count(self, sender: int, receiver: int, size: int) -> None:
+    def count(self, sender: int, receiver: int, size: int, frames: int = 1) -> None:
+        """Bytes that a receiver reads in shared memory may come without a frame of their own."""
         link = self._links[sender, receiver, self.nodes[sender] != self.nodes[receiver]]
-        link[0] += 1
+        link[0] += frames
         link[1] += size
 
     def time(self, station: int, seconds: float) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..channels import EVERYONE
-from ..compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
+from ..compiling import Records, in_place_kernel, inlined, kernel, natural, one_signature, whole
 from ..randomness import absorb, below, fraction, step_hash, succeeds
 from .medium import (
     ACK,
@@ -98,6 +98,19 @@ def _fly(
 
 
 fly, fly_unevenly = one_signature(_fly), one_signature(_fly)
+
+
+@one_signature
+@kernel
+def will_arrive(
+    queues: Queues, flights: Records, links: Conditions, start: int, stop: int
+) -> np.ndarray:
+    """Whether each flight lands unharmed in the steps from `start` up to `stop`."""
+    arrives = np.empty(len(flights), np.bool_)
+    for row, flight in enumerate(flights):
+        src = queues.packets[natural(flight.ticket)].src
+        arrives[row] = start <= flight.arrives < stop and not _cut(src, flight.receiver, links)
+    return arrives
 
 
 @inlined

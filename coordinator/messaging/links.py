@@ -11,7 +11,7 @@ from ..errors import RunError
 from ..inputs.config import RunConfig, agent_mask
 from ..origins import source_of
 from ..randomness import hundredths
-from .flights import FLIGHT, Airborne, Conditions, fly, fly_unevenly
+from .flights import FLIGHT, Airborne, Conditions, fly, fly_unevenly, will_arrive
 from .ledger import ACK_BYTES, Ledger
 from .medium import OUTCOME, Medium
 from .queues import Limits, Turn, empty_queues, enqueue, serve, successors
@@ -71,6 +71,14 @@ class Links(Medium):
         flaws = (config.latency, config.jitter, config.loss, config.retries, config.bandwidth)
         flaws += (config.outage, config.partition, self._uneven)
         return not any(flaws) and self._reach is None
+
+    def least_delay(self) -> int:
+        return self.config.latency
+
+    def arrivals(self, steps: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        flights = self.flights[: self.flying]
+        due = flights[will_arrive(self.queues, flights, self._conditions, steps.start, steps.stop)]
+        return due["ticket"], due["receiver"], due["arrives"]
 
     def needs_positions(self) -> bool:
         return self._reach is not None

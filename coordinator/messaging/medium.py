@@ -89,6 +89,14 @@ class Medium(Stateful[Any], ABC):
         """Whether every message to one receiver now arrives in the step in which it is sent."""
         return False
 
+    def least_delay(self) -> int:
+        """Of a medium at the senders: the steps for which it knows its arrivals in advance."""
+        return 0
+
+    def arrivals(self, steps: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The tickets, receivers and steps of what will arrive then, unless the inputs change."""
+        raise NotImplementedError
+
     def needs_positions(self) -> bool:
         return True
 

@@ -144,11 +144,20 @@ class Outbox(Stateful[RunConfig]):
             events = self._copies.sorted(self.held, events)
         if traced:
             self._trace += self._chunks(booking)
-        return {
-            self._channels[channel].name: self._gather(events, channel, count)
-            for channel, count in enumerate(by_channel)
-            if count
-        }
+        return self._handed_over(events, by_channel)
+
+    def look_ahead(self, steps: range) -> dict[int, Words]:
+        """What `carry` will hand over in each of those steps, unless the inputs change."""
+        numbers, receivers, when = self.medium.arrivals(steps)
+        held, coming = self.held.tickets[numbers], {}
+        is_new = ~held["received"] | (self.held.words[held["start"] + DST] == EVERYONE)
+        events = np.empty(len(numbers), tickets.EVENT)
+        events["ticket"], events["receiver"] = numbers, receivers
+        events["channel"] = held["channel"]
+        for step in steps:
+            due = events[is_new & (when == step)]
+            coming[step] = self._handed_over(due, np.bincount(due["channel"]).tolist())
+        return coming
 
     def take_trace(self) -> list[TraceChunk]:
         """The transmissions that ended since the last call."""
@@ -169,6 +178,13 @@ class Outbox(Stateful[RunConfig]):
             self._events = np.empty(room + room // 2, tickets.EVENT)
         self._counts.fill(0)
         return tickets.Booking(ledger, self._fates, step, self._tracing, self._events, self._counts)
+
+    def _handed_over(self, events: np.ndarray, by_channel: list[int]) -> Words:
+        return {
+            self._channels[channel].name: self._gather(events, channel, count)
+            for channel, count in enumerate(by_channel)
+            if count
+        }
 
     def _gather(self, events: np.ndarray, channel: int, count: int) -> Messages:
         words = np.empty(count, self._channels[channel].words)

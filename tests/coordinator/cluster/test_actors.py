@@ -17,6 +17,7 @@ from teamwire.coordinator.engine.watchers import Periodic
 from teamwire.coordinator.messaging import outbox
 from teamwire.teamsim import TeamSim
 from tests.coordinator import toys
+from tests.coordinator.beacons import Beacons
 
 pytestmark = pytest.mark.ray
 BAD_LINKS = {"latency": 1, "jitter": 1, "loss": 10, "retries": 1, "bandwidth": 400}
@@ -121,6 +122,35 @@ def test_busy_actors_run_stretches_of_steps_on_one_tick():
     sent = {(link["sender"], link["receiver"]): link["frames"] for link in wire.links}
     assert sent["coordinator", "actor 0"] < sent["actor 1", "actor 0"] - 50
     assert wire.round_trip_ms.p50 > 0
+
+
+@pytest.mark.parametrize("latency", [0, 4])
+def test_calls_grow_with_the_actors_and_latency_spares_most(latency):
+    wire = assert_same_as_inline(TeamSim, 5, steps=50, latency=latency)
+    assert all("coordinator" in (link["sender"], link["receiver"]) for link in wire.links)
+    assert wire.frames <= 2 * 5 * (150 / (latency + 1) + 8)
+
+
+@pytest.mark.parametrize("actors", [2, 4])
+def test_a_change_revokes_the_mail_that_was_sent_ahead(actors):
+    def course(**where):
+        planned = {
+            20: {"latency": 1},
+            23: {"latency": 6, "partition": "0-4"},
+            31: {"partition": ""},
+        }
+        with start(
+            Beacons, planned, reach=None, period=2, latency=5, jitter=2, loss=20, retries=2, **where
+        ) as mission:
+            for steps, outage in ((9, "3"), (2, ""), (30, "0-1"), (8, "")):
+                mission.advance(steps)
+                if outage == "0-1":
+                    mission.rebuild()
+                mission.change(outage=outage)
+            mission.advance()
+            return mission.result().digest, mission.result().traffic
+
+    assert course(actors=actors) == course(backend="inline")
 
 
 def test_a_stretch_goes_on_when_the_agents_fall_silent():
