@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..coordinator.compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
-from ..coordinator.inputs.networks import Network, span_of
+from ..coordinator.messaging.networks import Network, span_of
 from ..coordinator.randomness import absorb, stream, succeeds
 from .conditions import NO_OPPORTUNITY, Preconditions, advance_conditions, opportunity
 from .memory import (

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..coordinator.arrays import with_room
 from ..coordinator.contract import Host, Mail
-from ..coordinator.inputs.networks import build_network
+from ..coordinator.messaging.networks import build_network
 from .agent import DESK_FULL, step_agents
 from .conditions import build_conditions
 from .config import TeamConfig

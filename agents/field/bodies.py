@@ -8,7 +8,7 @@ import numpy as np
 from ...coordinator.compiling import in_place_kernel, kernel
 from ...coordinator.contract import Stateful
 from ...coordinator.errors import InputError
-from ...coordinator.inputs.networks import Network, build_network
+from ...coordinator.messaging.networks import Network, build_network
 from .map_file import walls_of
 from .motion import move_straight, scatter_bodies
 from .terrain import Terrain, is_open, open_place, terrain_of

@@ -109,10 +109,8 @@ class RunConfig(MediumInputs):
         return [p.name for p in declared if p.group == LINKS and getattr(self, p.name) != p.default]
 
     def _check_own_medium(self) -> None:
-        from ..messaging.medium import Medium
-
         kind = self.medium.content.load()
-        if not (isinstance(kind, type) and issubclass(kind, Medium) and kind.shared):
+        if not (isinstance(kind, type) and hasattr(kind, "link_inputs") and kind.shared):
             raise InputError(
                 f"{self.medium} must be a subclass of teamwire.coordinator.Medium.",
                 about=["medium"],

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...coordinator.compiling import Records, in_place_kernel, inlined, one_signature, whole
 from ...coordinator.contract import Stateful
-from ...coordinator.inputs.networks import Network, are_associates
+from ...coordinator.messaging.networks import Network, are_associates
 from ..config import TeamConfig
 from ..protocol import ADVERT_ENTRIES, ADVERTS, NEVER
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...coordinator.compiling import Records, inlined, jit, natural, whole
-from ...coordinator.inputs.networks import Network, span_of
+from ...coordinator.messaging.networks import Network, span_of
 from ...coordinator.randomness import absorb
 from ..memory import Desk, open_streams, report
 from ..protocol import KINDS, ROLE, ROUTE, SENT, WARMUP

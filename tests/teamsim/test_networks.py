@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from teamwire.coordinator import InputError
-from teamwire.coordinator.inputs.networks import build_network
+from teamwire.coordinator.messaging.networks import build_network
 from teamwire.teamsim import TeamConfig, simulate
 from teamwire.teamsim.simulation import TeamSim
 

@@ -7,12 +7,12 @@ import numpy as np
 from ..compiling import inlined, kernel, natural
 from ..contract import Walls
 from ..errors import InputError
+from ..inputs.graphs import MOST_EDGES
+from ..inputs.network_inputs import NetworkConfig
+from ..inputs.parameters import Loaded
+from ..inputs.positions import places_of
+from ..inputs.table_nodes import pairs_that_meet
 from ..randomness import absorb, below, stream, succeeds
-from .graphs import MOST_EDGES
-from .network_inputs import NetworkConfig
-from .parameters import Loaded
-from .positions import places_of
-from .table_nodes import pairs_that_meet
 
 EDGE = 0  # the purpose of its random draws
 SHORTCUT_CHANCE = 1000  # in hundredths of a percent, for each edge of a small world
@@ -52,7 +52,7 @@ def _nearby_pairs(
     inputs = config.medium_inputs()
     if inputs.link_table:
         return pairs_that_meet(inputs.link_table, config.members)
-    from ..messaging.radio.reach import pairs_within_reach
+    from .radio.reach import pairs_within_reach
 
     if places is None:
         places = places_of(inputs, config.members, seed)[:-1]
