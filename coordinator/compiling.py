@@ -2,16 +2,22 @@
 
 import functools
 import hashlib
+import os
+import pickle
 import re
+import sys
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import filelock
 import numba
+import numba.cpython.hashing  # defines symbols that a cached kernel may use
 from numba.core import cgutils, config
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,15 +29,21 @@ whole: Callable[[Any], Any] = numba.int64
 
 
 @contextmanager
-def compiling_anyway() -> Iterator[None]:
-    """NUMBA_DISABLE_JIT is for debugging users' code. Python could not run our kernels."""
+def _setting(name: str, value: Any) -> Iterator[None]:
     with global_compiler_lock:
-        settings: Any = config
-        disabled, settings.DISABLE_JIT = settings.DISABLE_JIT, False
+        before = getattr(config, name)
+        setattr(config, name, value)
         try:
             yield
         finally:
-            settings.DISABLE_JIT = disabled
+            setattr(config, name, before)
+
+
+@contextmanager
+def compiling_anyway() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for debugging users' code. Python could not run our kernels."""
+    with _setting("DISABLE_JIT", False):
+        yield
 
 
 def jit(function: Any, **options: Any) -> Any:
@@ -43,24 +55,65 @@ def jit(function: Any, **options: Any) -> Any:
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile a function that Python calls, and cache it on disk."""
-    dispatcher = jit(function, cache=True, nogil=True, error_model="numpy", **options)
-    cache = dispatcher._cache
+    """Compile a function that Python calls, and cache it on disk if there is a place."""
+    dispatcher = jit(function, nogil=True, error_model="numpy", **options)
+    if not _enable_caching(dispatcher):
+        return dispatcher
+    cache, source = dispatcher._cache, Path(function.__code__.co_filename)
     # numba stamps an entry with the kernel's own file alone, and misses edits to what it calls.
     # The version is what it compares first, before it unpickles types that may be gone.
-    cache._cache_file._version += _fingerprint(Path(function.__code__.co_filename))
-    lock_path = Path(cache.cache_path, f"{function.__module__}.{function.__name__}.lock")
-    compile_or_load = dispatcher.compile
+    cache._cache_file._version += _fingerprint(source)
+    lock_path = Path(cache.cache_path, f"{source.stem}.{function.__name__}.lock")
+    compile_or_load, save = dispatcher.compile, cache.save_overload
+
+    def load(signature: Any, context: Any) -> Any:
+        # numba would first import all that it can compile, which takes half a second.
+        rtsys.initialize(context)
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            return cache._load_overload(signature, context)
+        with suppress(OSError):  # saving would read the same damaged index
+            cache.flush()
+        return None
+
+    def save_if_possible(signature: Any, compiled: Any) -> None:
+        try:
+            save(signature, compiled)
+        except OSError:  # the index is written first, and may now name an outdated file
+            with suppress(OSError):
+                os.remove(cache._cache_file._index_path)
 
     def compile_once(signature: Any) -> Any:
         # Of many processes that start cold, one compiles while the others wait, then load.
-        with compiling_anyway():
-            dispatcher.targetctx.refresh()  # slow the first time, and needs no turn
-            with filelock.FileLock(lock_path):
-                return compile_or_load(signature)
+        with compiling_anyway(), ExitStack() as turn:
+            with suppress(OSError, NotImplementedError):  # not every file system has locks
+                turn.enter_context(filelock.FileLock(lock_path))
+            return compile_or_load(signature)
 
+    cache.load_overload, cache.save_overload = load, save_if_possible
     dispatcher.compile = compile_once
     return dispatcher
+
+
+def _enable_caching(dispatcher: Any) -> bool:
+    """numba tries NUMBA_CACHE_DIR, the package's folder and the user's. The last is temporary."""
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+        return True
+    with suppress(RuntimeError, OSError), _setting("CACHE_DIR", _temporary_cache()):
+        dispatcher.enable_caching()
+        return True
+    return False
+
+
+def _temporary_cache() -> str:
+    """A cache holds code, so no other user may have made this folder, or be able to write to it."""
+    user = "" if sys.platform == "win32" else os.getuid()  # Windows gives each their own
+    folder = Path(tempfile.gettempdir(), f"teamwire-kernels-{user}")
+    folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    if user != "" and (found.st_uid != user or found.st_mode & 0o077):
+        raise PermissionError(folder)
+    return str(folder)
 
 
 def in_place_kernel(function: Function) -> Function:
