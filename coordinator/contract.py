@@ -198,6 +198,13 @@ class Simulation(Generic[ConfigT], ABC):
         """The first agent of each group that must share a host."""
         return range(self.agents)
 
+    def ties_to_keep(self) -> np.ndarray | None:
+        """Pairs of agents that talk much, as (pairs, 2), to host together where possible.
+
+        If it gives any, `host` may get an ascending array of any agents instead of a range.
+        """
+        return None
+
     def wanted_actors(self, cores: int) -> int:
         """How many actors to use when the user does not say."""
         return max(2, min(cores, self.agents // 100))

@@ -24,6 +24,7 @@ from .memory import (
     pass_token,
     plan_of,
     report,
+    row_of,
     send,
 )
 from .plans import (
@@ -99,7 +100,8 @@ def step_agents(
 @inlined
 def _agent(team: Team, row: Any) -> Agent:
     row = natural(row)
-    return Agent(team.rules.first_agent + row, row, team.now, team.memory, team.rules, team.desk)
+    agent = whole(team.rules.block.ids[row])
+    return Agent(agent, row, team.now, team.memory, team.rules, team.desk)
 
 
 @inlined
@@ -142,7 +144,7 @@ def _read_inbox(team: Team, inbox: Records) -> bool:
             cursor.read = index
             return False
         message = inbox[natural(index)]
-        _read(_agent(team, message.dst - team.rules.first_agent), message, team.setup)
+        _read(_agent(team, row_of(team.rules.block, message.dst)), message, team.setup)
     cursor.read = len(inbox)
     return True
 
@@ -193,7 +195,7 @@ def _learn(agent: Agent, precondition: int, onset: int) -> bool:
 @inlined
 def _sense(team: Team) -> bool:
     desk, rules, cursor = team.desk, team.rules, team.desk.cursor[0]
-    open_streams(desk.draws, rules.seed, team.now, rules.first_agent, SENSE)
+    open_streams(desk.draws, rules.seed, team.now, rules.block, SENSE)
     for precondition in range(natural(cursor.sensed), len(team.scene.onsets)):
         onset = whole(team.scene.onsets[precondition])
         if not 0 <= team.now - onset < VISIBLE:

@@ -19,7 +19,9 @@ class Preconditions(NamedTuple):
 
 
 def build_conditions(config: TeamConfig, seed: np.uint64) -> Preconditions:
-    onsets = draw_table(seed, 0, config.preconditions, PHASE, 1, LIFE).ravel()
+    onsets = draw_table(
+        seed, np.arange(config.preconditions, dtype=np.int32), PHASE, 1, LIFE
+    ).ravel()
     return Preconditions(onsets, template_preconditions(config, seed))
 
 

@@ -11,7 +11,7 @@ from ..coordinator.messaging.networks import build_network
 from .agent import DESK_FULL, step_agents
 from .conditions import build_conditions
 from .config import TeamConfig
-from .memory import blank_desk, blank_memory, rules_of
+from .memory import blank_desk, blank_memory, block_of, rules_of
 from .protocol import ADVERT, ADVERTS, SENT, TOKENS, WARMUP
 from .routing.leads import Leads
 from .routing.own_policy import own_router
@@ -28,15 +28,15 @@ def router_of(config: TeamConfig) -> tuple[Callable[..., Any], bool]:
 class TeamHost(Host[TeamConfig]):
     stored = {"memory": "memory", "leads": "leads", "scene": "conditions"}
 
-    def __init__(self, config: TeamConfig, seed: np.uint64, agents: range) -> None:
-        self.config, self._seed, self._agents = config, seed, agents
+    def __init__(self, config: TeamConfig, seed: np.uint64, agents: Any) -> None:
+        self.config, self._seed, self._block = config, seed, block_of(agents)
         self.memory = blank_memory(config, len(agents))
         self._route, self._learns = router_of(config)
-        self.leads = Leads(config, agents, self._learns)
+        self.leads = Leads(config, self._block, self._learns)
         self.conditions = build_conditions(config, seed)
         self._network = build_network(config, seed)
-        self._setup = build_setup(config, seed, agents)
-        self._rules = rules_of(config, seed, agents)
+        self._setup = build_setup(config, seed, self._block.ids)
+        self._rules = rules_of(config, seed, self._block)
         self._desk = blank_desk(len(agents))
 
     def configure(self, config: TeamConfig) -> None:
@@ -44,9 +44,9 @@ class TeamHost(Host[TeamConfig]):
             self._network = build_network(config, self._seed)
             self.leads.forget()
         if config.template_policy != self.config.template_policy:
-            self._setup = build_setup(config, self._seed, self._agents)
+            self._setup = build_setup(config, self._seed, self._block.ids)
         self.leads.configure(config)
-        self.config, self._rules = config, rules_of(config, self._seed, self._agents)
+        self.config, self._rules = config, rules_of(config, self._seed, self._block)
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, np.ndarray]:
         now, desk, tokens = step + WARMUP, self._desk, inbox[TOKENS.name]
@@ -62,9 +62,7 @@ class TeamHost(Host[TeamConfig]):
             mail[ADVERTS.name] = self.leads.exchange(
                 now, adverts, self._setup.levels, self._network
             )
-        roads = Roads(
-            self._seed, self._agents.start, self._network, self._setup.needs, self.leads.table
-        )
+        roads = Roads(self._seed, self._block, self._network, self._setup.needs, self.leads.table)
         sent = np.frombuffer(np.empty(drafted, TOKENS.words), TOKENS.record)
         reported, dropped, copies = self._route(now, roads, desk, sent)
         mail[TOKENS.name] = leaving(sent, dropped, copies)

@@ -39,11 +39,18 @@ class Memory(NamedTuple):
     held_count: np.ndarray
 
 
+class Block(NamedTuple):
+    """A host's agents."""
+
+    ids: np.ndarray  # by row, ascending
+    rows: np.ndarray  # by id; -1 for another host's
+
+
 class Rules(NamedTuple):
     """The inputs that agents act on; chances are in hundredths of a percent."""
 
     seed: Any
-    first_agent: int
+    block: Block
     roles_per_member: int
     precondition_rate: int
     detection_rate: int
@@ -105,10 +112,19 @@ def blank_desk(agents: int) -> Desk:
     )
 
 
-def rules_of(config: TeamConfig, seed: np.uint64, agents: range) -> Rules:
+def block_of(agents: Any) -> Block:
+    ids = np.array(
+        np.arange(agents.start, agents.stop) if type(agents) is range else agents, np.int32
+    )
+    rows = np.full(ids[-1] + 1, -1, np.int32)
+    rows[ids] = np.arange(len(ids))
+    return Block(ids, rows)
+
+
+def rules_of(config: TeamConfig, seed: np.uint64, block: Block) -> Rules:
     return Rules(
         seed=seed,
-        first_agent=agents.start,
+        block=block,
         roles_per_member=config.roles_per_member,
         precondition_rate=hundredths(config.precondition_rate),
         detection_rate=hundredths(config.detection_rate),
@@ -120,11 +136,16 @@ def rules_of(config: TeamConfig, seed: np.uint64, agents: range) -> Rules:
 
 
 @inlined
-def open_streams(draws: np.ndarray, seed: Any, now: int, first_agent: int, purpose: int) -> None:
+def open_streams(draws: np.ndarray, seed: Any, now: int, block: Block, purpose: int) -> None:
     """`randomness.stream` for every hosted agent, in a loop that vectorizes."""
     this_step = step_hash(seed, now)
     for row in range(len(draws)):
-        draws[row] = absorb(absorb(this_step, first_agent + row), purpose)
+        draws[row] = absorb(absorb(this_step, block.ids[row]), purpose)
+
+
+@inlined
+def row_of(block: Block, agent: int) -> int:
+    return natural(block.rows[natural(agent)])
 
 
 @inlined

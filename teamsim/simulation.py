@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..coordinator import running
 from ..coordinator.contract import Simulation
 from ..coordinator.engine.changes import Changes
 from ..coordinator.engine.mission import Mission
+from ..coordinator.inputs.parameters import Loaded
 from .config import TeamConfig
 from .host import TeamHost, router_of
 from .outputs import MEASURES, TeamWorld
@@ -29,6 +32,11 @@ class TeamSim(Simulation[TeamConfig]):
 
     def host(self, agents: range) -> TeamHost:
         return TeamHost(self.config, self.seeds[0], agents)
+
+    def ties_to_keep(self) -> np.ndarray | None:
+        """Our own networks have no communities, or number them in order."""
+        network = self.config.network
+        return network.content.edges if isinstance(network, Loaded) else None
 
     def names(self) -> Sequence[str] | None:
         return self.config.member_names()

@@ -43,7 +43,7 @@ class RayPlacement(Placement):
     def __init__(self, plan: StationPlan, options: RunOptions) -> None:
         super().__init__(plan, options)
         self._ray = connect(options)
-        self.actors = actor_pool.lease(self._ray, len(plan.bounds) - 1)
+        self.actors = actor_pool.lease(self._ray, len(plan.blocks))
         self.wire.nodes[COORDINATOR] = self._ray.get_runtime_context().get_node_id()
         self._epoch = -1
         self._direct: Counter[int] = Counter()  # the frames on their way to each actor

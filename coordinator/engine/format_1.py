@@ -12,6 +12,7 @@ from ..formats import frames
 from ..guards.plain_data import REBUILT, Tree, state_of
 from ..inputs.fingerprints import codes_within
 from ..origins import is_built_in, is_users_module
+from .blocks import Blocks
 from .changes import Changes
 from .checkpoints import CannotResume
 from .format_1_links import gaps, only_cause, refilled
@@ -26,7 +27,9 @@ def upgraded(
 ) -> dict[str, Any]:
     if not saved["same_code"]:
         raise CannotResume("it cannot show that your code and files are still the same")
-    placement = InlinePlacement(StationPlan(simulation, saved["bounds"], False), RunOptions())
+    placement = InlinePlacement(
+        StationPlan(simulation, Blocks(saved["bounds"]), False), RunOptions()
+    )
     engine, state = Engine(placement), frames.decode(saved["engine"])
     placement.open(None, {})
     stations = [frames.decode(station) for station in saved["stations"]]

@@ -12,6 +12,7 @@ from ..errors import InputError, RunError
 from ..formats import frames
 from ..guards.conformance import check_declarations, checked_results, checked_series, own_copy
 from ..messaging.ledger import Ledger
+from .blocks import Blocks, share_agents
 from .changes import ChangeHistory, ChangeLog, Changes
 from .checkpoints import CannotResume, SaveTimer
 from .pacing import Deadlines
@@ -20,7 +21,7 @@ from .result import Fields, Result, digest_of, result_values, traffic_of
 from .resuming import folder_for, resumable
 from .revisions import revisions_of
 from .rounds import Engine
-from .run_options import RunOptions, share_agents
+from .run_options import RunOptions
 from .station import Lateness, StationPlan
 from .watchers import Watcher
 
@@ -216,10 +217,11 @@ class Mission:
                 "one for each subset or agent."
             )
         stations, self._notes = placement.count_stations(simulation, options, most)
-        bounds = share_agents(simulation, stations)
+        # A paced mission notes who was late by ranges of agents.
+        blocks = share_agents(simulation, stations, may_scatter=not options.step_seconds)
         if options.checkpoint:
-            bounds = self._resume(options.checkpoint) or bounds
-        self.placement = placement(StationPlan(simulation, bounds, tracing), options)
+            blocks = self._resume(options.checkpoint) or blocks
+        self.placement = placement(StationPlan(simulation, blocks, tracing), options)
         self._resources.callback(self.placement.close)
         self._set_up_again()
         if options.step_seconds and self.step == 0:
@@ -227,7 +229,7 @@ class Mission:
             self._recovering(lambda: list(self._engine.rounds(1, {}, None)))
             self._set_up_again()
 
-    def _resume(self, folder: str) -> list[int] | None:
+    def _resume(self, folder: str) -> Blocks | None:
         """Take up the folder's checkpoint, if it has one, and return the blocks that it had."""
         self._folder = opened = folder_for(folder, self.simulation, self.changes)
         self._resources.callback(lambda: opened.close(self.finished))
@@ -243,7 +245,7 @@ class Mission:
         self._deadlines.lateness, self._deadlines.decisions = saved["deadlines"]
         self._notes = [f"Resumed from step {max(0, self._reached):,} of {folder}."]
         self._notes += saved.get("notes", [])
-        return saved["bounds"]
+        return Blocks(saved["bounds"], saved.get("order"))
 
     def _run_until(self, until: int) -> None:
         began = time.perf_counter()
@@ -292,7 +294,7 @@ class Mission:
 
     def _judge(self, step: int, answered_at: dict[int, float]) -> Lateness:
         if step >= self._reached:
-            self._deadlines.note(step, answered_at, self.placement.plan.bounds)
+            self._deadlines.note(step, answered_at, self.placement.plan.blocks.bounds)
         return self.lateness.get(step, ())
 
     def _save_if_due(self) -> None:
@@ -303,7 +305,8 @@ class Mission:
         began = time.perf_counter()
         self._saved = {
             "step": self.step,
-            "bounds": self.placement.plan.bounds,
+            "bounds": self.placement.plan.blocks.bounds,
+            "order": self.placement.plan.blocks.order,
             "stations": self.placement.save(self.step),
             "engine": frames.encode(self._engine.state()),
             "changes": self.changes,

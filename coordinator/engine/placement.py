@@ -46,7 +46,7 @@ class Placement(ABC):
 
     def open(self, saved: list[bytes] | None, changes: dict[str, Any]) -> int:
         """Set the stations up, new or from `save`. Return about how many bytes they hold."""
-        self._wakes_at, self.is_ahead = [-NEVER] * (len(self.plan.bounds) - 1), False
+        self._wakes_at, self.is_ahead = [-NEVER] * len(self.plan.blocks), False
         return 0
 
     @abstractmethod
@@ -78,7 +78,7 @@ class Placement(ABC):
         step, changes, mail, late = order
         if len(self._wakes_at) == 1:
             return {0: order} if mail or to_all or changes or self._wakes_at[0] <= step else {}
-        shares = split(mail, self.plan.bounds)
+        shares = split(mail, self.plan.blocks.homes, len(self._wakes_at))
         return {
             index: Order(step, changes, shares.get(index, {}), late)
             for index, wakes_at in enumerate(self._wakes_at)
@@ -102,7 +102,7 @@ class InlinePlacement(Placement):
         return count, []
 
     def open(self, saved: list[bytes] | None, changes: dict[str, Any]) -> int:
-        self.stations = [Station(self.plan, index) for index in range(len(self.plan.bounds) - 1)]
+        self.stations = [Station(self.plan, index) for index in range(len(self.plan.blocks))]
         for station, state in zip(self.stations, saved or (), strict=False):
             station.restore(frames.decode(state), changes)
         return super().open(saved, changes)

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..contract import Simulation
-from ..errors import InputError, RunError, suggest
+from ..errors import InputError, suggest
 from ..guards.conformance import refuse_inputs_named
 from ..inputs.parameters import parameter
 from ..inputs.where import Where
-from ..origins import source_of
 
 
 class RunOptions(Where):
@@ -62,14 +61,3 @@ def parse_options(
             raise InputError(f"There is no option `{name}`. {hint}", about=[name])
     config = simulation.Config.parse({k: v for k, v in options.items() if k in inputs})
     return simulation(config), RunOptions.parse({k: v for k, v in options.items() if k in running})
-
-
-def share_agents(simulation: Simulation[Any], stations: int) -> list[int]:
-    """The bounds of each station's block of agents."""
-    groups = simulation.groups()
-    bounds = [*(groups[at * len(groups) // stations] for at in range(stations)), simulation.agents]
-    if bounds[0] != 0 or bounds != sorted(set(bounds)):
-        raise RunError(
-            f"In {source_of(simulation.groups)}: it must list agents in ascending order, from 0."
-        )
-    return bounds

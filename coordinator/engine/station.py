@@ -17,6 +17,7 @@ from ..messaging.mail import EmptyLike, Mailbox, Sorter, Words, as_words, split
 from ..messaging.media import is_decided_by_caller, medium_of
 from ..messaging.outbox import Outbox, TraceChunk
 from ..origins import source_of
+from .blocks import Blocks
 
 WORLD_ORIGIN = 2**31  # the world's address is the last, and so is its mail
 Lateness = Sequence[Sequence[int]]  # (first agent, stop, steps): these hosts missed a deadline
@@ -26,7 +27,7 @@ class StationPlan(NamedTuple):
     """All that a station needs to set itself up."""
 
     simulation: Simulation[Any]
-    bounds: list[int]  # station i hosts the agents from bounds[i] up to bounds[i + 1]
+    blocks: Blocks
     tracing: bool
 
 
@@ -55,14 +56,16 @@ class Station:
         """`empty_like` gives the memory that outgoing mail is sorted into."""
         keep_freed_memory()
         simulation = plan.simulation
-        self._agents = agents = range(plan.bounds[index], plan.bounds[index + 1])
-        self._bounds, self._config, self._empty_like = plan.bounds, simulation.config, empty_like
+        agents = plan.blocks.agents(index)
+        self._span = span = range(agents[0], agents[-1] + 1)
+        self._homes = plan.blocks.homes, len(plan.blocks)
+        self._config, self._empty_like = simulation.config, empty_like
         self._channels = {channel.name: channel for channel in simulation.channels}
         self._for_world = [channel.name for channel in simulation.channels if channel.to_world]
-        self._sorter = Sorter(simulation, agents, medium_of(simulation).shared)
+        self._sorter = Sorter(simulation, span, medium_of(simulation).shared)
         self.outbox, self._tracing = None, plan.tracing
         if not is_decided_by_caller(simulation):
-            self.outbox = Outbox(simulation, agents, plan.tracing)
+            self.outbox = Outbox(simulation, span, plan.tracing)
         self._outbox_keeper = self.outbox and Keeper(self.outbox)
         self.mailbox, self._index = Mailbox(), index
         # Peers' mail that has not yet arrived, and the last step whose arrivals the peers have.
@@ -89,7 +92,7 @@ class Station:
         wakes_at = self._host_wakes_at
         if outbox is None:
             return Reply(mail, report, (), wakes_at), {}
-        mail, returned = outbox.send(step, mail, self._agents), {}
+        mail, returned = outbox.send(step, mail, self._span), {}
         for name in self._for_world:
             if name in mail:
                 returned[name] = mail.pop(name)
@@ -97,8 +100,8 @@ class Station:
             wakes_at = step + 1
         reply = Reply(returned, report, outbox.take_trace() if self._tracing else (), wakes_at)
         if step > self.sent_through:
-            return reply, split(mail, self._bounds, self._empty_like)
-        own = split(mail, self._bounds).get(self._index)
+            return reply, split(mail, *self._homes, self._empty_like)
+        own = split(mail, *self._homes).get(self._index)
         return reply, {self._index: own} if own else {}
 
     def look_ahead(self, step: int, lead: int) -> dict[int, dict[int, Words]]:
@@ -113,7 +116,7 @@ class Station:
         for arrival, mail in self.outbox.look_ahead(steps).items():
             for name in self._for_world:
                 mail.pop(name, None)
-            for peer, words in split(mail, self._bounds, self._empty_like).items():
+            for peer, words in split(mail, *self._homes, self._empty_like).items():
                 if peer != self._index:
                     coming.setdefault(peer, {})[arrival + 1] = words
         self.sent_through = step + lead

@@ -1,6 +1,5 @@
 """Messages as the engine holds them: rows of 32-bit words, whatever their channel."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -92,17 +91,17 @@ def merged(parts: Sequence[Words]) -> Words:
 
 
 def split(
-    mail: Words, bounds: Sequence[int], empty_like: EmptyLike = np.empty_like
+    mail: Words, homes: np.ndarray, count: int, empty_like: EmptyLike = np.empty_like
 ) -> dict[int, Words]:
-    """The mail for each block of agents that has any; block i is bounds[i] to bounds[i + 1]."""
-    if len(bounds) == 2:
+    """The mail for each of `count` blocks that has any; `homes` gives each agent's block."""
+    if count == 1:
         return {0: mail} if mail else {}
     blocks: dict[int, Words] = {}
     for name, messages in mail.items():
-        has_bodies, starts = type(messages) is ByteMessages, np.zeros(len(bounds) + 1, np.uint32)
+        has_bodies, starts = type(messages) is ByteMessages, np.zeros(count + 2, np.uint32)
         words = _numbered(messages) if has_bodies else messages
         grouped = (np.empty_like if has_bodies else empty_like)(words)
-        _by_block(words, _blocks_by_agent(tuple(bounds)), starts, grouped)
+        _by_block(words, homes, starts, grouped)
         if has_bodies:
             grouped = _reunited(grouped, messages.bodies)
         for block in np.flatnonzero(starts[1:-1] > starts[:-2]).tolist():
@@ -275,11 +274,6 @@ def _sending_key(message: np.ndarray) -> tuple[Any, Any]:
 @inlined
 def _receiver(message: np.ndarray, buckets: Buckets) -> int:
     return natural(message[RUN] * buckets.receivers + message[DST] - buckets.first)
-
-
-@functools.lru_cache(8)
-def _blocks_by_agent(bounds: tuple[int, ...]) -> np.ndarray:
-    return np.repeat(np.arange(len(bounds) - 1, dtype=np.uint32), np.diff(bounds))
 
 
 @one_signature

@@ -17,6 +17,7 @@ from ...coordinator.compiling import Records, in_place_kernel, inlined, one_sign
 from ...coordinator.contract import Stateful
 from ...coordinator.messaging.networks import Network, are_associates
 from ..config import TeamConfig
+from ..memory import Block, row_of
 from ..protocol import ADVERT_ENTRIES, ADVERTS, NEVER
 
 ROUND_STEPS = 250
@@ -30,9 +31,9 @@ class Leads(Stateful[TeamConfig]):
 
     stored = {"table": "table", "round_began": "round_began"}
 
-    def __init__(self, config: TeamConfig, agents: range, learns: bool) -> None:
-        self.config, self._first = config, agents.start
-        shape = (len(agents), config.capability_types, DISTANCES * learns, LEADS_KEPT)
+    def __init__(self, config: TeamConfig, block: Block, learns: bool) -> None:
+        self.config, self._block = config, block
+        shape = (len(block.ids), config.capability_types, DISTANCES * learns, LEADS_KEPT)
         self.table = np.zeros(shape, LEAD)
         self.round_began = NEVER
 
@@ -45,7 +46,7 @@ class Leads(Stateful[TeamConfig]):
         self, now: int, inbox: np.ndarray, levels: np.ndarray, network: Network
     ) -> np.ndarray:
         """Learn from the adverts that came, and return those to send."""
-        _learn(inbox, self.table, self._first, network)
+        _learn(inbox, self.table, self._block, network)
         if self.round_began == NEVER:
             self.round_began = now
         wave, between = divmod(now - self.round_began, 1 + self.config.latency + self.config.jitter)
@@ -53,12 +54,12 @@ class Leads(Stateful[TeamConfig]):
         period, phase = (
             (DISTANCES, wave) if wave < DISTANCES and not between else (ROUND_STEPS, now)
         )
-        first = DISTANCES * int(network.starts[self._first])
-        stop = DISTANCES * int(network.starts[self._first + len(levels)])
+        first = DISTANCES * int(network.starts[self._block.ids[0]])
+        stop = DISTANCES * int(network.starts[self._block.ids[-1] + 1])
         turns = np.arange(first + (phase - first) % period, stop, period)
         pages = math.ceil(levels.shape[1] / ADVERT_ENTRIES)
         adverts = np.zeros(len(turns) * pages, ADVERTS.record)
-        return adverts[: _advertise(turns, levels, self.table, self._first, network, adverts)]
+        return adverts[: _advertise(turns, levels, self.table, self._block, network, adverts)]
 
 
 @one_signature
@@ -67,16 +68,19 @@ def _advertise(
     turns: np.ndarray,
     levels: np.ndarray,
     table: np.ndarray,
-    first: int,
+    block: Block,
     network: Network,
     adverts: Records,
 ) -> int:
     """List the levels that each turn's sender knows of, and return how many adverts that took."""
-    count, row = 0, 0
+    count, agent = 0, whole(block.ids[0])
     for index in range(len(turns)):
         link, wave = divmod(turns[index], DISTANCES)
-        while network.starts[first + row + 1] <= link:
-            row += 1
+        while network.starts[agent + 1] <= link:
+            agent += 1
+        row = block.rows[agent]
+        if row < 0:
+            continue
         listed = 0
         for capability in range(levels.shape[1]):
             level = (
@@ -86,7 +90,7 @@ def _advertise(
                 entry = listed % ADVERT_ENTRIES
                 count += entry == 0
                 advert = adverts[count - 1]
-                advert.src, advert.dst = first + row, network.associates[link]
+                advert.src, advert.dst = agent, network.associates[link]
                 advert.distance = wave + 1
                 advert.types[entry], advert.levels[entry] = capability, level
                 listed += 1
@@ -103,14 +107,14 @@ def _best(leads: np.ndarray) -> int:
 
 @one_signature
 @in_place_kernel
-def _learn(adverts: np.ndarray, table: np.ndarray, first: int, network: Network) -> None:
+def _learn(adverts: np.ndarray, table: np.ndarray, block: Block, network: Network) -> None:
     for index in range(len(adverts)):
         advert = adverts[index]
         if not are_associates(network, whole(advert.dst), whole(advert.src)):
             continue  # it was sent before the network changed
         for entry in range(ADVERT_ENTRIES):
             if advert.levels[entry] > 0:
-                leads = table[advert.dst - first, advert.types[entry], advert.distance - 1]
+                leads = table[row_of(block, advert.dst), advert.types[entry], advert.distance - 1]
                 _keep(leads, whole(advert.src), whole(advert.levels[entry]))
 
 

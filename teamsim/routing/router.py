@@ -12,7 +12,7 @@ import numpy as np
 from ...coordinator.compiling import Records, inlined, jit, natural, whole
 from ...coordinator.messaging.networks import Network, span_of
 from ...coordinator.randomness import absorb
-from ..memory import Desk, open_streams, report
+from ..memory import Block, Desk, open_streams, report, row_of
 from ..protocol import KINDS, ROLE, ROUTE, SENT, WARMUP
 
 MOST_COPIES = 16
@@ -33,7 +33,7 @@ class Roads(NamedTuple):
     """What routing reads."""
 
     seed: Any
-    first_agent: int
+    block: Block
     network: Network
     needs: np.ndarray
     leads: np.ndarray
@@ -46,15 +46,15 @@ def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk, sent: Records)
     Return the number of reports, how many drafts were dropped (their `dst` stays
     negative), and the copies: a message's place and a further receiver, in turn.
     """
-    open_streams(desk.draws, roads.seed, now, roads.first_agent, ROUTE)
+    open_streams(desk.draws, roads.seed, now, roads.block, ROUTE)
     counts, receivers = np.zeros(len(KINDS), np.int64), np.zeros(MOST_COPIES, np.int64)
     firsts, seqs = np.zeros(len(desk.draws), np.uint32), desk.chosen
     drafts = desk.drafts[: len(sent)]
-    _share_places(drafts, roads.first_agent, firsts, seqs)
+    _share_places(drafts, roads.block, firsts, seqs)
     copies, dropped = [0 for _ in range(0)], 0
     for index in range(len(drafts)):
         draft, count = drafts[index], 1
-        row = natural(draft.src - roads.first_agent)
+        row = row_of(roads.block, draft.src)
         seq = seqs[row]
         place, seqs[row] = natural(firsts[row] + seq), seq + 1
         sent[place] = draft
@@ -72,10 +72,10 @@ def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk, sent: Records)
 
 
 @inlined
-def _share_places(drafts: Records, first_agent: int, firsts: np.ndarray, seqs: np.ndarray) -> None:
+def _share_places(drafts: Records, block: Block, firsts: np.ndarray, seqs: np.ndarray) -> None:
     """Find where each agent's messages begin, and set its `seq` to 0."""
     for index in range(len(drafts)):
-        firsts[natural(drafts[index].src - first_agent)] += 1
+        firsts[row_of(block, drafts[index].src)] += 1
     total = 0
     for row in range(len(firsts)):
         firsts[row], seqs[row], total = total, 0, total + firsts[row]
@@ -93,7 +93,7 @@ def _consult(
         step=now - WARMUP,
         came_from=~whole(token.dst),
         associates=roads.network.associates[first:stop],
-        leads=roads.leads[agent - roads.first_agent, need],
+        leads=roads.leads[row_of(roads.block, agent), need],
         random=whole(drawn >> np.uint64(32)) / 2.0**32,
     )
     return policy(token, holder, receivers)

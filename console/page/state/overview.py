@@ -76,7 +76,7 @@ class MissionReader:
             traffic=self._traffic,
             scene=scene_of(mission),
             digest=mission.result().digest if at_rest and step else "",
-            actors=len(mission.placement.plan.bounds) - 1,
+            actors=len(mission.placement.plan.blocks),
         )
 
     def _read_traffic(self) -> None:

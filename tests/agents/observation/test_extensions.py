@@ -12,6 +12,7 @@ from teamwire.agents import Observation, ObservationConfig, observe, start
 from teamwire.agents.field.terrain import terrain_of
 from teamwire.agents.observation.planners import BUILT_IN
 from teamwire.coordinator import InputError
+from teamwire.coordinator.engine.blocks import Blocks
 from teamwire.coordinator.engine.placement import InlinePlacement
 from teamwire.coordinator.engine.rounds import Engine
 from teamwire.coordinator.engine.run_options import RunOptions
@@ -58,7 +59,9 @@ def restored_course(config, bounds, pause):
     """The final state of a run that is saved at `pause`, and goes on in new objects."""
     saved = None
     for until in (pause, config.steps):
-        placement = InlinePlacement(StationPlan(Observation(config), bounds, False), RunOptions())
+        placement = InlinePlacement(
+            StationPlan(Observation(config), Blocks(bounds), False), RunOptions()
+        )
         engine = Engine(placement)
         placement.open(saved and saved[0], {})
         if saved:
