@@ -1,11 +1,15 @@
 """Agents that users write, against SimPy and mango: python -m benchmarks.agents [PART...]"""
 
+import os
+import signal
 import statistics
 import time
 from collections.abc import Callable
 from functools import partial
 
+from teamwire.coordinator import start
 from teamwire.workbench import run
+from teamwire.workbench.simulations import find_simulation
 
 from .baselines import push_sum_peers as peers
 from .harness import TEAMWIRE, command_cost, run_parts
@@ -60,7 +64,24 @@ def actors() -> None:
     )
 
 
-PARTS = (messages, memory, actors)
+def placements() -> None:
+    """Each protocol's digests: inline, on 1 to 8 actors, and after `kill -9` of one of three."""
+    inputs = {"members": 12, "steps": 60, "loss": 10, "jitter": 1}
+    for name in ("push-sum", "rumour", "greedy", "auction", "cbba", "tokens"):
+        results = [run(name, actors=count, **inputs) for count in range(1, 9)]
+        with start(find_simulation(name), actors=3, **inputs) as mission:
+            mission.advance(3)
+            mission.save()
+            os.kill(mission.placement.wire.pids[1], signal.SIGKILL)
+            mission.advance()
+            results += [killed := mission.result(), run(name, backend="inline", **inputs)]
+        digests = {result.digest for result in results}
+        print(
+            f"{name}: {len(digests)} digest in {len(results)} runs, {killed.wire.restarts} restart"
+        )
+
+
+PARTS = (messages, memory, actors, placements)
 
 if __name__ == "__main__":
     run_parts(PARTS)

@@ -18,7 +18,8 @@ from ...coordinator.contract import Parts, Stateful
 from ...coordinator.engine.mission import Mission
 from ...coordinator.engine.run_options import RunOptions
 from ...coordinator.errors import RunError
-from ...coordinator.guards.plain_data import Keeper, Unsavable
+from ...coordinator.guards.plain_data import Keeper
+from ...coordinator.guards.plain_types import Unsavable
 from ...coordinator.guards.shared_state import (
     DREW_GLOBALLY,
     ClassAttributes,

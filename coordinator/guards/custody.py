@@ -11,9 +11,8 @@ from .shared_state import ClassAttributes, drew_globally, global_generators
 
 Part = TypeVar("Part", bound=Stateful[Any])
 Answer = TypeVar("Answer")
-AUDIT_GROWTH = (
-    8  # users' state is looked over after its 1st call, its 8th, its 64th, ... and its last
-)
+# Users' state is looked over after its 1st call, its 8th, its 64th and so on, and in the last step.
+AUDIT_GROWTH = 8
 
 
 class Custody(Generic[Part]):

@@ -6,77 +6,42 @@ is a list that starts with a tag. An object that is met twice is one object agai
 Restoring calls no code that the tree names, and makes objects only of the user's own classes.
 """
 
-import array
-import dataclasses
 import enum
 import importlib
 import inspect
-import logging
-import re
 import sys
 import types
-from abc import ABC
-from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable
-from datetime import date, datetime, timedelta
-from decimal import Decimal
-from fractions import Fraction
+from collections import defaultdict, deque
 from functools import cached_property, partial, reduce
-from pathlib import PurePath
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 
-from ..channels import Channel
-from ..contract import Parts, Simulation, Stateful, attributes_of, set_attributes
-from ..errors import RunError
+from ..contract import Parts, Stateful, attributes_of, set_attributes
 from ..inputs import local_modules
 from ..inputs.fingerprints import ingredients
-from ..inputs.parameters import Loaded, Options
-from ..origins import is_built_in, is_users_module, source_of
-from .generators import GENERATORS, generator_state, generator_with
+from ..origins import is_built_in, is_users_module
 from .inner_functions import InnerFunctions, contents_of
+from .plain_types import (
+    COLLECTIONS,
+    GENERATORS,
+    RECIPES,
+    SCALARS,
+    TOOLS,
+    TYPES,
+    NotPlain,
+    generator_state,
+    generator_with,
+    holds_only_attributes,
+    refusal,
+)
 
 Tree = Any
 REBUILT = ["rebuilt"]  # stands for an underscore attribute that is not plain data
-_SCALARS = frozenset({type(None), bool, int, float, str, bytes})
-# A type whose values follow from a few plain ones: how to take it apart, and to put it together.
-_RECIPES: dict[type, tuple[Callable[[Any], Iterable[Any]], Callable[..., Any]]] = {
-    tuple: (iter, lambda *items: items),
-    frozenset: (iter, lambda *items: frozenset(items)),
-    complex: (lambda value: (value.real, value.imag), complex),
-    range: (lambda value: (value.start, value.stop, value.step), range),
-    slice: (lambda value: (value.start, value.stop, value.step), slice),
-    bytearray: (lambda value: [bytes(value)], bytearray),
-    array.array: (lambda value: (value.typecode, value.tobytes()), array.array),
-    Fraction: (Fraction.as_integer_ratio, Fraction),
-    Decimal: (lambda value: [str(value)], Decimal),
-    date: (lambda value: [value.isoformat()], date.fromisoformat),
-    datetime: (lambda value: [value.isoformat()], datetime.fromisoformat),
-    timedelta: (lambda value: (value.days, value.seconds, value.microseconds), timedelta),
-}
-_COLLECTIONS = (list, set, deque, dict, OrderedDict, Counter, defaultdict)
-_TYPES = {kind.__name__: kind for kind in (*_RECIPES, *_COLLECTIONS, *_SCALARS)}
-# These hold no state of a run, so the ones that set-up makes serve a restored part as well.
-_TOOLS = (
-    *(type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, np.ufunc, np.dtype),
-    *(partial, PurePath, re.Pattern, logging.Logger, Channel, Simulation, Options, Loaded),
-)
 
 
 class Misfit(ValueError):
     """The tree was not saved from a part like this one."""
-
-
-class Unsavable(RunError):
-    """A part keeps what cannot be saved."""
-
-    problem: str  # the message without its place
-
-
-class _NotPlain(Exception):
-    def __init__(self, value: Any) -> None:
-        self.value, self.path = value, ""
 
 
 class Keeper:
@@ -125,15 +90,15 @@ class Keeper:
             met = len(self._met)
             try:
                 tree[name] = self._save_attribute(value)
-            except (_NotPlain, RecursionError) as fault:
+            except (NotPlain, RecursionError) as fault:
                 if not name.startswith("_"):
-                    raise _refusal(part, name, fault) from None
+                    raise refusal(part, name, fault) from None
                 tree[name] = REBUILT
                 self._forget_after(met)
         return tree
 
     def _save_attribute(self, value: Any) -> Tree:
-        if type(value) in _SCALARS or id(value) in self._met:
+        if type(value) in SCALARS or id(value) in self._met:
             return self._save(value)
         if isinstance(value, Parts):
             return ["parts", *map(self._save_part, value)]
@@ -145,16 +110,16 @@ class Keeper:
 
     def _save(self, value: Any) -> Tree:
         kind = type(value)
-        if kind in _SCALARS:
+        if kind in SCALARS:
             return value
         if id(value) in self._met:
             return ["same", self._met[id(value)][0]]
         if kind is np.ndarray:
             return self._save_array(value)
-        if kind in _COLLECTIONS:
+        if kind in COLLECTIONS:
             return self._save_collection(value)
-        if kind in _RECIPES:
-            return [kind.__name__, *self._save_each(list(_RECIPES[kind][0](value)))]
+        if kind in RECIPES:
+            return [kind.__name__, *self._save_each(list(RECIPES[kind][0](value)))]
         if isinstance(value, np.generic):
             return ["scalar", np.array(value)]
         if isinstance(value, enum.Enum):
@@ -172,12 +137,12 @@ class Keeper:
             ]
         if callable(value) and (tree := self._save_callable(value)):
             return tree
-        if isinstance(value, _TOOLS) or hasattr(value, "py_func"):
+        if isinstance(value, TOOLS) or hasattr(value, "py_func"):
             return self._save_tool(value)
-        if _holds_only_attributes(kind):
+        if holds_only_attributes(kind):
             tree = ["object", self._save(kind), self._meet(value)]
             return [*tree, self._save_fields(attributes_of(value))]
-        raise _NotPlain(value)
+        raise NotPlain(value)
 
     def _save_callable(self, value: Any) -> Tree | None:
         """One that holds data, such as a timer's. If that is not plain, it may still be a tool."""
@@ -187,7 +152,7 @@ class Keeper:
                 return ["partial", *map(self._save, (value.func, value.args, value.keywords))]
             if kind is types.MethodType:  # under another name than its own
                 return ["bound", self._save(value.__func__), self._save(value.__self__)]
-            if kind is types.BuiltinMethodType and type(value.__self__) in _COLLECTIONS:
+            if kind is types.BuiltinMethodType and type(value.__self__) in COLLECTIONS:
                 return (
                     None
                     if "__" in value.__name__
@@ -196,7 +161,7 @@ class Keeper:
             if kind is types.FunctionType and "<locals>" in value.__code__.co_qualname:
                 name = self._inner_functions().names.get(id(value.__code__))
                 return name and self._save_function(value, name)
-        except _NotPlain:
+        except NotPlain:
             self._forget_after(met)
         return None
 
@@ -228,14 +193,14 @@ class Keeper:
             self._met.popitem()
 
     def _save_each(self, values: Any) -> list[Tree]:
-        return list(values if _SCALARS.issuperset(map(type, values)) else map(self._save, values))
+        return list(values if SCALARS.issuperset(map(type, values)) else map(self._save, values))
 
     def _save_fields(self, fields: dict[str, Any]) -> Tree:
         tree = {}
         for name, value in fields.items():
             try:
                 tree[name] = self._save(value)
-            except _NotPlain as fault:
+            except NotPlain as fault:
                 fault.path = f".{name}{fault.path}"
                 raise
         return tree
@@ -250,7 +215,7 @@ class Keeper:
     def _save_array(self, value: np.ndarray) -> Tree:
         if value.dtype.hasobject:
             if value.dtype != object:
-                raise _NotPlain(value)
+                raise NotPlain(value)
             self._meet(value)
             return ["objects", value.shape, self._save_each(value.ravel())]
         owner = value.base if type(value.base) is np.ndarray else value
@@ -268,10 +233,10 @@ class Keeper:
         return ["view", memory, offset, *layout, self._meet(value)]
 
     def _save_tool(self, value: Any) -> Tree:
-        if isinstance(value, type) and _TYPES.get(value.__name__) is value:
+        if isinstance(value, type) and TYPES.get(value.__name__) is value:
             return ["type", value.__name__]
         if type(value) is type(self._config):
-            return ["config", {n: v for n, v in vars(value).items() if type(v) in _SCALARS}]
+            return ["config", {n: v for n, v in vars(value).items() if type(v) in SCALARS}]
         for number, tool in enumerate(self._tools):
             if tool is value:
                 return ["tool", number]
@@ -281,7 +246,7 @@ class Keeper:
         named = getattr(value, "py_func", value)
         name = getattr(named, "__module__", None) or "", getattr(named, "__qualname__", "")
         if self._find(*name) is not named:
-            raise _NotPlain(value)
+            raise NotPlain(value)
         return ["code", *name]
 
     def _meet(self, value: Any) -> int:
@@ -356,21 +321,21 @@ class Keeper:
             case ["generator", kind, state, _]:
                 return self._make(generator_with(kind, self._restore(state)))
             case ["type", name]:
-                return _TYPES[name]
+                return TYPES[name]
             case ["config", values]:
                 return self._config.model_copy(update=values)  # pyright: ignore
             case ["tool", number]:
                 return self._tools[number]
             case ["code", module, name] if found := self._find(module, name):
                 return found
-            case ["object", kind, _, fields] if _holds_only_attributes(kind := self._restore(kind)):
+            case ["object", kind, _, fields] if holds_only_attributes(kind := self._restore(kind)):
                 made = self._make(kind() if kind is types.SimpleNamespace else object.__new__(kind))
                 set_attributes(made, self._restore_fields(fields))
                 return made
-            case [tag, *items] if _TYPES[tag] in _RECIPES:
-                return _RECIPES[_TYPES[tag]][1](*self._restore_each(items))
+            case [tag, *items] if TYPES[tag] in RECIPES:
+                return RECIPES[TYPES[tag]][1](*self._restore_each(items))
             case [tag, setting, *columns]:
-                return self._restore_collection(_TYPES[tag], self._restore(setting), columns)
+                return self._restore_collection(TYPES[tag], self._restore(setting), columns)
         raise Misfit(f"{tree!r:.60}")
 
     def _restore_each(self, trees: list[Tree]) -> list[Any]:
@@ -403,7 +368,7 @@ class Keeper:
         home = importlib.import_module(module) if own else sys.modules.get(module)
         found: Any = reduce(lambda owner, word: getattr(owner, word, None), name.split("."), home)
         is_data = isinstance(found, type) and (
-            issubclass(found, tuple | enum.Enum) or _holds_only_attributes(found)
+            issubclass(found, tuple | enum.Enum) or holds_only_attributes(found)
         )
         return found if is_data or (own and getattr(found, "__module__", "") == module) else None
 
@@ -424,29 +389,3 @@ def state_of(part: Any) -> dict[str, Any]:
         return part.state()
     supplied = getattr(part, "__supplied__", ())
     return {name: value for name, value in attributes_of(part).items() if name not in supplied}
-
-
-def _holds_only_attributes(kind: Any) -> bool:
-    if kind is types.SimpleNamespace:
-        return True
-    bases = [base for base in kind.__mro__ if base not in (object, ABC, Generic)]
-    return bool(bases) and all(
-        dataclasses.is_dataclass(base)
-        or is_users_module(base.__module__)
-        or issubclass(base, Stateful)
-        for base in bases
-    )
-
-
-def _refusal(part: Any, name: str, fault: Exception) -> Unsavable:
-    what = "data that is nested too deeply"
-    if isinstance(fault, _NotPlain):
-        name, what = name + fault.path, f"a {type(fault.value).__name__}"
-    problem = (
-        f"keeps {what} in self.{name}, which cannot be saved for recovery. Keep plain data there: "
-        "numbers, text, arrays, collections and your own classes of those. If __init__ builds it "
-        "and it never changes, start the attribute's name with an underscore."
-    )
-    refusal = Unsavable(f"{type(part).__name__}, in {source_of(type(part))}, {problem}")
-    refusal.problem = f"it {problem}"
-    return refusal

@@ -109,7 +109,10 @@ def draw_agents(axis: Any, result: Any) -> None:
     if len(world.tracks) > 1:
         ways = np.stack([*world.tracks, scene.agents[: len(world.tracks[0])]], axis=1)
         colours = [_class_style(number)["color"] for number in scene.classes[: len(ways)]]
-        axis.add_collection(LineCollection(list(ways), colors=colours, lw=field.width, zorder=2.6))
+        # Long ways would hide all else.
+        crossings = world.walked[: len(ways)].sum() / max(world.config.width, world.config.height)
+        faded = to_rgba_array(colours, float(np.clip(20 / max(crossings, 1), 0.2, 1)))
+        axis.add_collection(LineCollection(list(ways), colors=faded, lw=field.width, zorder=2.6))
         keys.append(Line2D([], [], color=colours[0], lw=1, label="Way walked"))
     ends, sizes = _busiest_pairs(result.ledger, len(scene.agents))
     label = "Messages, by bytes"

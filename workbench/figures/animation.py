@@ -1,6 +1,8 @@
 """Makes a GIF of a recording: its measures as they unfold, and the field if it has one."""
 
+import bisect
 import textwrap
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +13,11 @@ from matplotlib.collections import LineCollection
 from PIL import Image
 
 from ...agents.hosting.world import MISSION_TIME
+from ...coordinator.engine.result import Fields
 from ...coordinator.errors import InputError
 from ...coordinator.formats.files import replacing
 from ...coordinator.records.recording import Recording
-from .agents import AgentField, is_agents_scene, panels_beside_a_field
+from .agents import MOST_LINKS, AgentField, is_agents_scene, panels_beside_a_field
 from .field import Field
 from .style import COLOURS, panel_grid, thinned
 
@@ -45,7 +48,8 @@ def animate(recording: Recording, path: Path, frames: int, progress: Any = None)
         grid = panels_beside_a_field(count - 1, (3.2, 2.5))
     with grid as (figure, axes), np.errstate(over="raise"):
         try:
-            movers = [(_field if observes else _agents)(axes[0], recording)] if has_field else []
+            movers = [_field(axes[0], recording)] if observes else []
+            movers += [_agents(axes[0], recording, steps)] if has_agents else []
             movers += [_present(axes[1], recording)] if beneath else []
             movers += [_chart(axes[has_field + at], recording, n) for at, n in enumerate(names)]
             movers.append(_caption(figure, recording))
@@ -168,11 +172,20 @@ def _present(axis: Any, recording: Recording) -> Mover:
     return move
 
 
-def _agents(axis: Any, recording: Recording) -> Mover:
+def _agents(axis: Any, recording: Recording, steps: list[int]) -> Mover:
     field = AgentField(axis, recording.config, recording.scene(0))
     field.add_legend(recording.scenes)
     axis.set(xticks=[], yticks=[])
-    return lambda step: field.show(recording.scene(step))
+    heard = defaultdict(list)  # a frame shows the messages since the one before it
+    for scene in recording.scenes:
+        heard[bisect.bisect_left(steps, scene["step"])].append(scene["messages"])
+
+    def move(step: int) -> list[Any]:
+        scene: Any = recording.scene(step)
+        messages = np.concatenate([scene["messages"], *heard[steps.index(step)]])
+        return field.show(Fields(scene, messages=np.unique(messages[-MOST_LINKS:], axis=0)))
+
+    return move
 
 
 def _field(axis: Any, recording: Recording) -> Mover:

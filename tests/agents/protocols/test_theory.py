@@ -1,5 +1,9 @@
 import math
+import os
+import signal
 import statistics
+import subprocess
+import sys
 
 import networkx
 import pytest
@@ -7,10 +11,12 @@ import pytest
 from teamwire.agents.protocols import CBBA, Auction, PushSum
 from teamwire.coordinator import start
 from teamwire.workbench import run
+from teamwire.workbench.simulations import find_simulation
 from tests.agents.teams import ended, rebuilt_often
 from tests.paths import ROOT
 
 ALLOCATORS = ("greedy", "auction", "cbba", "tokens")
+ALL = ("push-sum", "rumour", *ALLOCATORS)
 
 
 def test_push_sum_keeps_its_mass_and_converges():
@@ -87,7 +93,7 @@ def test_allocators_finish_on_bad_links_and_among_walls(name):
     assert (result.traffic.bytes == 0) == (name == "greedy")
 
 
-@pytest.mark.parametrize("name", ["push-sum", "rumour", *ALLOCATORS])
+@pytest.mark.parametrize("name", ALL)
 def test_one_digest_on_any_hosts_and_after_recovery(name):
     inputs = {"members": 9, "steps": 45, "loss": 10, "jitter": 1}
     calm = run(name, backend="inline", **inputs)
@@ -97,3 +103,26 @@ def test_one_digest_on_any_hosts_and_after_recovery(name):
 
 def test_cbba_is_short():
     assert (ROOT / "agents" / "protocols" / "cbba.py").read_text().count("\n") <= 90
+
+
+def test_one_digest_under_another_hash_seed():
+    inputs = {"members": 9, "steps": 45, "loss": 10, "backend": "inline"}
+    code = f"from teamwire.workbench import run\nfor n in {ALL}: print(run(n, **{inputs}).digest)"
+    variables = os.environ | {"PYTHONHASHSEED": "7"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
+    assert printed.split() == [run(name, **inputs).digest for name in ALL]
+
+
+@pytest.mark.ray
+def test_one_digest_on_actors_and_after_one_is_killed():
+    inputs = {"members": 9, "steps": 45, "loss": 10}
+    for name in ALL:
+        with start(find_simulation(name), actors=2, **inputs) as mission:
+            mission.advance(3)
+            mission.save()
+            if name in ("push-sum", "cbba"):
+                os.kill(mission.placement.wire.pids[1], signal.SIGKILL)
+            mission.advance()
+            result = mission.result()
+        assert result.digest == run(name, backend="inline", **inputs).digest
+        assert result.wire.restarts == (name in ("push-sum", "cbba"))
