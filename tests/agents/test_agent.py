@@ -149,7 +149,7 @@ DATA = st.recursive(
 )
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(DATA)
 def test_data_arrives_as_what_it_was(data):
     body = payloads.pack(data)

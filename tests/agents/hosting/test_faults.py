@@ -154,8 +154,8 @@ def test_check_catches_clocks_and_the_order_of_sets(mistake, start, failed, deta
 
 
 @pytest.mark.ray
-def test_on_actors_a_mistake_is_named_too_and_sound_code_passes_check(tmp_path):
+def test_on_actors_a_mistake_is_named_too_and_sound_code_has_one_digest(tmp_path):
     with pytest.raises(RunError, match=f"Step 9: agent 4 .* line {LINE}: it changed Mine.shared"):
         run_mission(written(tmp_path, "self.shared.add(1)"), actors=2)
     sound = written(tmp_path, "self.after(1, lambda: self.send(0, 'ping', n=set('abcdef')))")
-    assert [finding.detail for finding in check(sound, set={"steps": 12})] == [""] * 8
+    assert run_mission(sound, actors=2).digest == run_mission(sound, backend="inline").digest

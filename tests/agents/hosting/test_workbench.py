@@ -12,7 +12,7 @@ from teamwire.coordinator import parameter
 
 class Chatter(Agent):
     members, steps = 8, 20
-    rate: float = parameter(50.0, "Chance to talk.", low=0, high=100, sample=(0, 100), changes="team")
+    rate: float = parameter(50.0, "Chance to talk.", low=0, high=100, changes="team")
 
     def start(self):
         self.heard = 0
@@ -39,7 +39,7 @@ def code(tmp_path):
 
 
 def test_a_sweep_feeds_a_model_that_configures_it(code, tmp_path):
-    study = {"simulation": code, "runs": 1, "sample": {"points": 60, "rate": [0, 100]}}
+    study = {"simulation": code, "runs": 1, "sample": {"points": 60, "ranges": {"rate": [0, 100]}}}
     assert sweep(study, tmp_path / "runs", **INLINE).failed == 0
     row = open_results(tmp_path / "runs").table.to_pylist()[7]
     single = run(code, rate=row["rate"], seed=row["seed"], **INLINE)

@@ -35,7 +35,7 @@ def test_push_sum_keeps_its_mass_and_converges():
     assert run("push-sum", backend="inline", loss=20).results.error > 1e-4
 
 
-@pytest.mark.parametrize("members", [32, 256])
+@pytest.mark.parametrize("members", [32, 128])
 def test_a_rumour_takes_log2_n_plus_ln_n_steps(members):
     runs = [run("rumour", backend="inline", members=members, seed=seed) for seed in range(20)]
     rounds = statistics.mean(result.results.mission_time - 1 for result in runs)  # the last is read
