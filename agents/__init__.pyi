@@ -3,6 +3,7 @@ from .api import observe as observe
 from .environment import Environment as Environment
 from .observation.config import ObservationConfig as ObservationConfig
 from .observation.environment import ObservationEnv as ObservationEnv
+from .observation.peers.own_rule import News as News
 from .observation.planners.own import View as View
 from .observation.simulation import Observation as Observation
 from .observation.simulation import start as start

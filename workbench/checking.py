@@ -1,4 +1,4 @@
-"""Tests a user's agents, planner, routing policy or simulation for what the engine relies on."""
+"""Tests a user's agents, planner, rule, policy or simulation for what the engine relies on."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -33,6 +33,14 @@ _TAKERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
             {"subset_size": 12, "width": 40, "height": 200},
         ],
     ),
+    "share_rule": (
+        "observe",
+        [
+            {"observers": 1},
+            {"observers": 7, "targets": 2, "ttl": 3, "radio_range": 50},
+            {"share_every": 3},
+        ],
+    ),
     "routing": ("team", [{"members": 3}, {"members": 40, "density": 50, "ttl": 1}]),
 }
 
@@ -47,6 +55,7 @@ def check(
     code: Any = None,
     *,
     planner: Any = None,
+    share_rule: Any = None,
     routing: Any = None,
     simulation: Any = None,
     set: Mapping[str, Any] | None = None,
@@ -57,13 +66,15 @@ def check(
     `set` gives further inputs. On the Ray backend the last check uses real processes.
     """
     given = {"code": code, "planner": planner, "routing": routing, "simulation": simulation}
+    given["share_rule"] = share_rule
     named = [(kind, value) for kind, value in given.items() if value is not None]
     if len(named) != 1:
         raise InputError("Name one piece of code to check, as FILE.py:NAME.")
     ((kind, value),) = named
     kind = _kind_of(value) if kind == "code" else kind
     name, awkward = _TAKERS.get(kind, (value, []))
-    inputs = {"steps": STEPS} | ({kind: value} if kind in _TAKERS else {}) | dict(set or {})
+    inputs = {"steps": STEPS} | ({kind: value} if kind in _TAKERS else {})
+    inputs |= ({"sharing": "peers"} if kind == "share_rule" else {}) | dict(set or {})
     return _Trial(find_simulation(name), inputs, awkward, Where.parse(where)).findings()
 
 
@@ -71,9 +82,14 @@ def _kind_of(code: Any) -> str:
     if isinstance(code, str) and code.strip().lower() in BUILT_IN:
         return "simulation"
     found = running.as_simulation(plugins.loader("teamwire.planners")(code).content.load())
-    if inspect.isclass(found):
-        return "simulation" if issubclass(found, Simulation) else "planner"
-    return "routing" if len(inspect.signature(found).parameters) == 3 else "planner"
+    if inspect.isclass(found) and issubclass(found, Simulation):
+        return "simulation"
+    if hasattr(found, "share") and not hasattr(found, "plan"):
+        return "share_rule"
+    arguments = [] if inspect.isclass(found) else list(inspect.signature(found).parameters)
+    if arguments == ["news"]:
+        return "share_rule"
+    return "routing" if len(arguments) == 3 else "planner"
 
 
 class _Trial:

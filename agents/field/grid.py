@@ -35,10 +35,11 @@ class Window(NamedTuple):
     top: int
 
 
-def empty_grid(points: int, width: float, height: float) -> Grid:
-    side = max(width, height)
-    if points > MOST_IN_ONE_CELL:
-        side = max(math.sqrt(width * height * POINTS_A_CELL / points), side / points)
+def empty_grid(points: int, width: float, height: float, usual: int | None = None) -> Grid:
+    """Room for `points`, in cells that suit the `usual` number of them."""
+    side, usual = max(width, height), usual or points
+    if usual > MOST_IN_ONE_CELL:
+        side = max(math.sqrt(width * height * POINTS_A_CELL / usual), side / usual)
     columns, rows = math.ceil(width / side), math.ceil(height / side)
     x, y = np.zeros((2, points))
     starts = np.zeros(columns * rows + 2, np.uint32)

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from ...coordinator.errors import InputError
 from ...coordinator.inputs import plugins
-from ...coordinator.inputs.config import RunConfig, steps_parameter
+from ...coordinator.inputs.config import MAX_STEPS, RunConfig, steps_parameter
 from ...coordinator.inputs.parameters import Loaded, parameter
 from ..field.geometry import MAX_LENGTH
 from ..field.inputs import map_parameter, range_parameter, shape_from_map, side_parameter
@@ -14,7 +14,10 @@ from .planners import BUILT_IN
 from .track_fit import Fit
 
 MAX_OBSERVERS, MAX_TARGETS = 10_000, 100_000
-_WORLD, _MESSAGES = "Harder worlds", "Fewer bytes"
+_WORLD, _MESSAGES, _PEERS = "Harder worlds", "Fewer bytes", "Without a base"
+SHARE_RULES = ("periodic", "surprise")
+TOLERANCE_IN_RANGES = 0.3
+PICTURE_BYTES = 128  # that an observer needs for each body
 MAX_SNAPSHOT_BYTES = 2**30  # all the snapshots that are under way at one time
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 _STEERING = re.compile(rf"\s*(\d{{1,9}})\s*:{_NUMBER},{_NUMBER}", re.ASCII)
@@ -26,6 +29,10 @@ def _speed(default: float, help: str) -> Any:
 
 def _distance(default: float | None, help: str, **facts: Any) -> Any:
     return parameter(default, help, unit="units", low=0, high=MAX_LENGTH, **facts)
+
+
+def _peers(default: int | None, help: str, unit: str, low: int, high: int) -> Any:
+    return parameter(default, help, unit=unit, low=low, high=high, changes="team", group=_PEERS)
 
 
 def _load_tracks(data: Any) -> Loaded:
@@ -98,7 +105,8 @@ class ObservationConfig(RunConfig):
     )
     view_range: float | None = _distance(
         None,
-        "Snapshots show only the targets that are in sight this close to an observer.",
+        "Only the targets that are in sight this close to an observer are sensed. By default a "
+        "base senses all, and peers those within the sensor range.",
         changes="world",
         group=_WORLD,
     )
@@ -131,6 +139,43 @@ class ObservationConfig(RunConfig):
         high=1_000_000,
         changes="team",
         group=_MESSAGES,
+    )
+    sharing: Literal["base", "peers"] = parameter(
+        "base",
+        "Who tells the observers of the targets: a base that senses for all, or one another.",
+        group=_PEERS,
+    )
+    share_rule: Any = parameter(
+        "surprise",
+        "What peers tell one another: all that they see, only what the others would get wrong, or "
+        "what your own rule chooses, as FILE.py:NAME.",
+        choices=SHARE_RULES,
+        load=plugins.loader("teamwire.share_rules", SHARE_RULES),
+        group=_PEERS,
+    )
+    share_every: int | None = _peers(
+        None, "Time between a peer's turns to talk. By default, one update.", "steps", 1, 1_000_000
+    )
+    ttl: int | None = _peers(
+        None, "Hops that a sighting may make. By default 1, and 2 for surprise.", "hops", 0, 100
+    )
+    tolerance: float | None = _distance(
+        None,
+        "How far off the others may be before surprise tells them. By default, 0.3 sensor ranges.",
+        changes="team",
+        group=_PEERS,
+    )
+    coast: int = _peers(
+        25, "How many steps' way a peer expects of a body after a sighting.", "steps", 0, 1_000_000
+    )
+    forget_after: int = _peers(
+        100, "Age at which a sighting leaves a peer's picture.", "steps", 1, MAX_STEPS
+    )
+    search: bool = parameter(
+        True,
+        "Peers with nothing to watch go where nobody has looked lately.",
+        changes="team",
+        group=_PEERS,
     )
     steps: int = steps_parameter(1500)
     radio_range: float | None = range_parameter(
@@ -168,14 +213,10 @@ class ObservationConfig(RunConfig):
                 about=["track_columns", "track_step"],
             )
         self.steering()
-        updates_under_way = 1 + (self.latency + self.jitter) // self.update_every
-        under_way = updates_under_way * self.update_bytes
-        if under_way > MAX_SNAPSHOT_BYTES:
-            raise InputError(
-                f"The snapshots under way would take {under_way / 2**30:,.1f} GiB, and the limit "
-                "is 1 GiB. Raise `subset_size`, or lower `observers`, `targets` or `latency`.",
-                about=["subset_size", "observers", "targets", "latency", "jitter"],
-            )
+        if self.sharing == "peers":
+            self._check_peers()
+        else:
+            self._check_base()
 
     @property
     def agents(self) -> int:
@@ -188,13 +229,37 @@ class ObservationConfig(RunConfig):
         return range(0, self.observers, self.subset_size)
 
     @property
+    def view(self) -> float | None:
+        """How far from an observer targets are sensed; None if everywhere."""
+        return self.view_range or (self.sensor_range if self.sharing == "peers" else None)
+
+    @property
+    def hops(self) -> int:
+        """`ttl`, or the rule's default."""
+        return 1 + (self.share_rule == "surprise") if self.ttl is None else self.ttl
+
+    @property
+    def talk_every(self) -> int:
+        """`share_every`, or its default."""
+        return self.share_every or self.update_every
+
+    @property
+    def tolerated_miss(self) -> float:
+        """`tolerance`, or its default."""
+        return TOLERANCE_IN_RANGES * self.sensor_range if self.tolerance is None else self.tolerance
+
+    @property
     def update_bytes(self) -> int:
-        """The memory that one snapshot for every subset takes."""
+        """The memory that one snapshot for every subset takes, or all the peers' pictures."""
+        if self.sharing == "peers":
+            return self.observers * PICTURE_BYTES * (self.observers + self.targets)
         return len(self.leaders) * 16 * (self.observers + self.targets)
 
     def values(self) -> dict[str, Any]:
-        """The inputs that describe a tracks file are listed only where they are in use."""
+        """Inputs that describe a tracks file or peers are listed only where they are in use."""
         unused = [name for name in ("track_columns", "track_step") if not getattr(self, name)]
+        if self.sharing == "base":
+            unused += ["sharing", *self._peer_inputs()]
         return {name: value for name, value in super().values().items() if name not in unused}
 
     def fingerprint(self) -> str:
@@ -233,6 +298,43 @@ class ObservationConfig(RunConfig):
                 )
             steered[observer] = x, y
         return steered
+
+    @classmethod
+    def _peer_inputs(cls) -> list[str]:
+        return [p.name for p in cls.parameters().values() if p.group == _PEERS][1:]
+
+    def _given(self, *names: str) -> list[str]:
+        """Those of these inputs that are not at their defaults."""
+        return [name for name in names if getattr(self, name) != self.parameters()[name].default]
+
+    def _check_base(self) -> None:
+        if given := self._given(*self._peer_inputs()):
+            raise InputError(
+                f"`{given[0]}` is for observers without a base. Set `sharing` to peers, or leave "
+                "it out.",
+                about=[given[0], "sharing"],
+            )
+        updates_under_way = 1 + (self.latency + self.jitter) // self.update_every
+        under_way = updates_under_way * self.update_bytes
+        if under_way > MAX_SNAPSHOT_BYTES:
+            raise InputError(
+                f"The snapshots under way would take {under_way / 2**30:,.1f} GiB, and the limit "
+                "is 1 GiB. Raise `subset_size`, or lower `observers`, `targets` or `latency`.",
+                about=["subset_size", "observers", "targets", "latency", "jitter"],
+            )
+
+    def _check_peers(self) -> None:
+        if given := self._given("supervisors", "supervise_every", "min_change", "broadcast"):
+            raise InputError(
+                f"`{given[0]}` is for a team with a base, and `sharing` is peers. Leave it out.",
+                about=[given[0], "sharing"],
+            )
+        if self.update_bytes > MAX_SNAPSHOT_BYTES:
+            raise InputError(
+                f"The peers' pictures would take {self.update_bytes / 2**30:,.1f} GiB, and the "
+                "limit is 1 GiB. Lower `observers` or `targets`.",
+                about=["observers", "targets"],
+            )
 
     def _derive(self, **values: Any) -> None:
         """Replace the defaults of inputs that were not given."""

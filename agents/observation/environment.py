@@ -25,7 +25,8 @@ except ImportError:
 
 UNSEEN = -1.0  # both coordinates of a target that is out of view
 MOST_OBSERVED_POINTS = 50_000_000  # in one step, by all the agents together
-_WITHOUT_MEANING = ("Links", "Radio", "Places and time", "Fewer bytes")  # no message is sent here
+# The groups of inputs that mean nothing here, where no message is sent.
+_WITHOUT_MEANING = ("Links", "Radio", "Places and time", "Fewer bytes", "Without a base")
 Arrays = dict[str, np.ndarray]
 
 

@@ -19,6 +19,15 @@ class Channels(NamedTuple):
     assignment: Channel  # from a supervisor to the base: one subset's targets
 
 
+class PeerChannels(NamedTuple):
+    """Those of a team without a base."""
+
+    senses: Channel  # each body that an observer has in view, which needs no radio
+    sightings: Channel  # broadcast by any observer: a row of tokens
+    command: Channel
+    decision: Channel
+
+
 def channels_of(config: ObservationConfig) -> Channels:
     number, size, capacity = Encoding(config).type, config.subset_size, share_capacity(config)
     everyone = [("positions", number, (config.observers + config.targets, 2))]
@@ -34,6 +43,16 @@ def channels_of(config: ObservationConfig) -> Channels:
         Channel("report", [("destinations", number, (size, 2))], newest_wins=True, optional=True),
         Channel("assignment", [("subset", "<u2"), *ids], to_world=True, optional=True),
     )
+
+
+def peer_channels(config: ObservationConfig) -> PeerChannels:
+    # `commanded` is when the latest command that reached the observer was sent.
+    sensed = [("body", "<i4"), ("step", "<i4"), ("commanded", "<i4"), ("x", "<f8"), ("y", "<f8")]
+    senses = Channel(
+        "senses", [*sensed, ("velocity_x", "<f4"), ("velocity_y", "<f4")], billed=False
+    )
+    with_base, sightings = channels_of(config), Channel("sightings", any_length=True)
+    return PeerChannels(senses, sightings, with_base.command, with_base.decision)
 
 
 def share_capacity(config: ObservationConfig) -> int:

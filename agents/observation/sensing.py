@@ -55,8 +55,7 @@ def add_noise(
             for axis, side in enumerate((field.width, field.height)):
                 at = positions[run, body, axis]
                 if not np.isnan(at):
-                    at += deviation * _bell(absorb(draws, axis))
-                    positions[run, body, axis] = min(max(at, 0.0), side)
+                    positions[run, body, axis] = misplaced(at, deviation, side, absorb(draws, axis))
 
 
 @kernel
@@ -87,6 +86,11 @@ def _find_watcher(grid: Grid, place: Any, reach: float, terrain: Any) -> Any:
             if sees(grid.x[slot], grid.y[slot], place, reach, terrain):
                 return np.int64(grid.ids[slot])
     return NOBODY
+
+
+@inlined
+def misplaced(at: float, deviation: float, side: float, drawn: Any) -> float:
+    return min(max(at + deviation * _bell(drawn), 0.0), side)
 
 
 @inlined

@@ -9,7 +9,7 @@ from ...coordinator.contract import Host, Measure, Simulation, Walls
 from ...coordinator.engine.changes import Changes
 from ..field.map_file import map_notes, walls_of
 from .config import ObservationConfig
-from .messages import channels_of
+from .messages import channels_of, peer_channels
 from .track_fit import Fit
 
 if TYPE_CHECKING:
@@ -30,7 +30,9 @@ class Observation(Simulation[ObservationConfig]):
     def __init__(self, config: ObservationConfig, seeds: Sequence[int] | None = None) -> None:
         super().__init__(config, seeds)
         self.agents = config.agents
-        self.channels = self._channels = channels_of(config)
+        self._among_peers = config.sharing == "peers"
+        self._channels: Any = (peer_channels if self._among_peers else channels_of)(config)
+        self.channels = self._channels
         if config.tracks:
             self.measures = self.measures | {"mean_present": _PRESENT}  # pyright: ignore
 
@@ -40,16 +42,27 @@ class Observation(Simulation[ObservationConfig]):
         return notes + (map_notes(config.map, config.width, config.height) if config.map else [])
 
     def revisions(self, config: ObservationConfig) -> dict[str, str]:
+        found = {}
         if config.map and config.map.content.any():
-            return {"walking": "bodies keep their speed around the corners of walls"}
-        return {}
+            found["walking"] = "bodies keep their speed around the corners of walls"
+        if config.planner == "forecast":
+            found["learning-forecast"] = "the planner `forecast` now learns how the targets move"
+        return found
 
     def world(self) -> "ObservationWorld":
+        if self._among_peers:
+            from .peers.world import PeerWorld
+
+            return PeerWorld(self.config, self.seeds, self._channels)
         from .world import ObservationWorld
 
         return ObservationWorld(self.config, self.seeds, self._channels)
 
     def host(self, agents: range) -> Host[ObservationConfig]:
+        if self._among_peers:
+            from .peers.host import Peers
+
+            return Peers(self.config, self.seeds, self._channels, agents)
         from .hierarchy import Mixed, Supervisors
         from .subsets import Subsets
 
@@ -63,8 +76,10 @@ class Observation(Simulation[ObservationConfig]):
             Supervisors(*shared, range(first_supervisor, agents.stop)),
         )
 
-    def neighbours(self, config: ObservationConfig) -> tuple[np.ndarray, np.ndarray]:
-        """Only the base broadcasts: to the supervisors if there are any, or else the leaders."""
+    def neighbours(self, config: ObservationConfig) -> tuple[np.ndarray, np.ndarray] | None:
+        """Peers broadcast to all; the base to the supervisors, if any, or else to the leaders."""
+        if self._among_peers:
+            return None
         ids = np.array(range(config.observers, config.agents) or config.leaders)
         return np.append(np.zeros(config.agents + 1, int), len(ids)), ids
 

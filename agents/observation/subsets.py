@@ -1,5 +1,7 @@
 """The subsets' minds: each leader reads its snapshot, plans, and commands the other members."""
 
+from typing import Any
+
 import numpy as np
 
 from ...coordinator.compiling import inlined, kernel, one_signature
@@ -53,11 +55,7 @@ class Subsets(Host[ObservationConfig]):
             return {}, None
         roster = Roster(*lists)
         destinations = self._plan(messages, rows, roster, step)
-        commands = np.zeros(len(destinations), self._channels.command.record)
-        decisions = np.zeros(len(roster.leaders), self._channels.decision.record)
-        numbers = self._encoding.encode(destinations)
-        commanded, decided = _address(roster, numbers, commands, decisions)
-        mail = {"command": commands[:commanded], "decision": decisions[:decided]}
+        mail = orders(roster, self._encoding.encode(destinations), self._channels)
         if supervised and (due := is_review(roster.taken, self.config)).any():
             mail["report"] = self._reports(roster, destinations)[due]
         return mail, None
@@ -166,6 +164,14 @@ def _is_overtaken(words: np.ndarray, row: int) -> bool:
     if row + 1 == len(words):
         return False
     return words[row + 1, RUN] == words[row, RUN] and words[row + 1, DST] == words[row, DST]
+
+
+def orders(roster: Roster, destinations: np.ndarray, channels: Any) -> Mail:
+    """The members' encoded destinations, as commands and as leaders' own decisions."""
+    commands = np.zeros(len(destinations), channels.command.record)
+    decisions = np.zeros(len(roster.leaders), channels.decision.record)
+    commanded, decided = _address(roster, destinations, commands, decisions)
+    return {"command": commands[:commanded], "decision": decisions[:decided]}
 
 
 @kernel

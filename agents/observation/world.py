@@ -1,6 +1,6 @@
 """The field, its targets, the observers' bodies, and the base that sends the snapshots."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -119,8 +119,11 @@ class ObservationWorld(World[ObservationConfig]):
             self.history = self.history._replace(observed=with_room(self.history.observed, stop))
         walls = self._terrain, self._search, self.ways
         hardships = *walls, self._script, self.config.evade_range or None
-        run_steps(self.bodies, self.history, (self.step, stop), self._setting, *hardships)
+        self._run_steps(self.bodies, self.history, (self.step, stop), self._setting, *hardships)
         self.step = stop
+
+    def _run_steps(self, *arguments: Any) -> None:
+        run_steps(*arguments)
 
     def series(self, start: int, stop: int) -> dict[str, np.ndarray]:
         series = {"mean_observed": self.history.observed[start:stop].T}

@@ -18,6 +18,7 @@ def check(
     /,
     *,
     planner: Annotated[str | None, _code("Check this as a planner.")] = None,
+    share_rule: Annotated[str | None, _code("Check this as a rule for talking.")] = None,
     routing: Annotated[str | None, _code("Check this as a routing policy.")] = None,
     simulation: Annotated[str | None, _code("Check this as a simulation.")] = None,
     set: SetOption = None,
@@ -29,7 +30,13 @@ def check(
     Example: teamwire check my_planner.py:Nearest
     """
     findings = checking.check(
-        code, planner=planner, routing=routing, simulation=simulation, set=assignments(set), **where
+        code,
+        planner=planner,
+        share_rule=share_rule,
+        routing=routing,
+        simulation=simulation,
+        set=assignments(set),
+        **where,
     )
     passed = all(finding.passed for finding in findings)
     if json:

@@ -1,18 +1,15 @@
 """A user's planner: a function, or a class with one instance for each subset of each run."""
 
-import copy
 import functools
-import inspect
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ....coordinator.contract import Parts
-from ....coordinator.errors import RunError
-from ....coordinator.origins import source_of
 from ...field.geometry import PLANNING
 from ..config import ObservationConfig
+from ..own_code import OwnCode
 from .planner import Planner, Views
 
 
@@ -25,6 +22,20 @@ class View:
     observers: np.ndarray
     targets: np.ndarray
     config: ObservationConfig
+    _ages: Any = 0  # by body, for those that are known
+
+    @property
+    def observer_ages(self) -> np.ndarray:
+        """How many steps before `step` each was last seen. Only among peers is that above 0."""
+        return self._known_ages[: len(self.observers)]
+
+    @property
+    def target_ages(self) -> np.ndarray:
+        return self._known_ages[len(self.observers) :]
+
+    @functools.cached_property
+    def _known_ages(self) -> np.ndarray:
+        return self._ages + 0 * np.concatenate([self.observers[:, 0], self.targets[:, 0]])
 
     @property
     def positions(self) -> np.ndarray:
@@ -43,8 +54,8 @@ class OwnPlanner(Planner):
 
     def __init__(self, config: ObservationConfig, minds: int) -> None:
         super().__init__(config, minds)
-        self._code = config.planner.content.load()
-        self.minds = Parts(self._new_mind() for _ in range(minds))
+        self._code = OwnCode(config.planner.content.load(), "planner", "plan", "view")
+        self.minds = Parts(self._code.new_mind() for _ in range(minds))
 
     def configure(self, config: ObservationConfig) -> None:
         super().configure(config)
@@ -62,9 +73,9 @@ class OwnPlanner(Planner):
                 observers=positions[:observers].copy(),
                 targets=positions[observers:].copy(),
                 config=self._run_config(int(roster.seeds[row])),
+                _ages=views.ages(row),
             )
-            mind = self.minds[roster.minds[row]]
-            answer = getattr(mind, "plan", mind)(view)
+            answer = self._code.ask(self.minds[roster.minds[row]], view)
             destinations[span] = self._checked(answer, roster.members[span], views.step)
         return destinations
 
@@ -72,28 +83,6 @@ class OwnPlanner(Planner):
         if seed not in self._run_configs:
             self._run_configs[seed] = self.config.for_planner(seed)
         return self._run_configs[seed]
-
-    def _new_mind(self) -> Any:
-        if not inspect.isclass(self._code):
-            mind = copy.deepcopy(self._code)  # an object with state; a function stays itself
-        elif self._accepts(self._code):
-            mind = self._code()
-        else:
-            raise self._fault("Setting up", "must be a class whose __init__ needs no arguments.")
-        method = getattr(mind, "plan", mind)
-        if not callable(method) or not self._accepts(method, "view"):
-            raise self._fault(
-                "Setting up", "must be a function f(view), or have a method plan(self, view)."
-            )
-        return mind
-
-    @staticmethod
-    def _accepts(code: Any, *arguments: Any) -> bool:
-        try:
-            inspect.signature(code).bind(*arguments)
-        except TypeError:
-            return False
-        return True
 
     def _checked(self, answer: Any, members: np.ndarray, step: int) -> np.ndarray:
         when, field = f"Step {step}", (self.config.width, self.config.height)
@@ -104,7 +93,7 @@ class OwnPlanner(Planner):
         numeric = points.dtype.kind in "iuf"
         if not numeric or points.shape != (len(members), 2):
             got = f"shape {points.shape}" if numeric else f"{answer!r:.60}"
-            raise self._fault(
+            raise self._code.fault(
                 when,
                 f"returned {got}. It must return one (x, y) for each of view.members: here, "
                 f"numbers of shape ({len(members)}, 2).",
@@ -112,13 +101,9 @@ class OwnPlanner(Planner):
         on_field = (points >= 0) & (points <= field)
         if not on_field.all():
             row = on_field.all(axis=1).argmin()
-            raise self._fault(
+            raise self._code.fault(
                 when,
                 f"sent observer {members[row]} to ({points[row, 0]}, {points[row, 1]}). A "
                 f"destination must be on the field, from (0, 0) to ({field[0]:g}, {field[1]:g}).",
             )
         return points
-
-    def _fault(self, when: str, problem: str) -> RunError:
-        place = source_of(getattr(self._code, "plan", self._code))
-        return RunError(f"{when}: the planner in {place}, {problem}")

@@ -1,7 +1,7 @@
 """What a built-in planner is given: the snapshots of all the subsets that decide in one step."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,21 @@ from ....coordinator.compiling import inlined
 from ....coordinator.contract import Stateful
 from ...field.geometry import field_of
 from ..config import ObservationConfig
+from ..sensing import NOBODY
+
+# The latest that an observer knows of one body. What it does not know is NaN.
+SIGHTING = np.dtype(
+    [
+        ("x", "<f8"),
+        ("y", "<f8"),
+        ("velocity_x", "<f4"),
+        ("velocity_y", "<f4"),
+        ("step", "<i4"),  # in which it was seen there
+        ("hops", "<i2"),  # that the sighting may still make
+        ("watcher", "<i2"),  # who says that it is still in view, or NOBODY
+    ]
+)
+NO_SIGHTING = np.array((np.nan, np.nan, np.nan, np.nan, -1, 0, NOBODY), SIGHTING)
 
 
 class Roster(NamedTuple):
@@ -40,6 +55,15 @@ class Views(NamedTuple):
     positions: np.ndarray  # (snapshots, observers + targets, 2); NaN for what is left out
     roster: Roster
     step: int
+    # Among peers, a snapshot is worked out from the leader's sightings: (minds, bodies).
+    sightings: np.ndarray = np.zeros((1, 0), SIGHTING)
+    looked: int = 0  # the step of their latest look
+
+    def ages(self, view: int) -> Any:
+        """By body: the steps from its sighting to the step that the view shows."""
+        if not self.sightings.size:
+            return 0
+        return self.roster.taken[view] - self.sightings["step"][self.roster.minds[view]]
 
     def member_positions(self) -> np.ndarray:
         """Where each of the roster's members is, in its own subset's snapshot."""
@@ -54,6 +78,9 @@ def is_new_snapshot(roster: Roster, view: int) -> bool:
 
 class Planner(Stateful[ObservationConfig], ABC):
     """Plans for `minds` subsets, each from its own snapshots alone."""
+
+    # Whether, among peers, an observer for which it has no target is sent to search instead.
+    needs_help_searching = True
 
     def __init__(self, config: ObservationConfig, minds: int) -> None:
         self.configure(config)

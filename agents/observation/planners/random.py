@@ -9,6 +9,8 @@ from .planner import Planner, Roster, Views
 
 
 class Random(Planner):
+    needs_help_searching = False  # a baseline stays what it is
+
     def plan(self, views: Views) -> np.ndarray:
         return _anywhere(views.roster, self._field)
 

@@ -19,6 +19,7 @@ from teamwire.coordinator.engine.run_options import RunOptions
 from teamwire.coordinator.engine.station import StationPlan
 from teamwire.coordinator.formats import frames
 from teamwire.coordinator.studies.batch import run_batch
+from tests.agents.observation.peers.test_own_rule import Forgetful
 from tests.agents.observation.planners.test_own_planner import Wanderer
 from tests.agents.observation.test_missions import BAD_LINKS, run, scenes
 
@@ -31,6 +32,9 @@ OPTIONS = {
     "noise": {"sensor_noise": 2, "view_range": 30, "planner": "forecast"},
     "thrift": {"encoding": "uint8", "min_change": 7},
     "hierarchy": {"supervisors": 2, "supervise_every": 2, "planner": "forecast"},
+    "peers": {"sharing": "peers", "planner": "forecast", "radio_range": 60, "sensor_noise": 1},
+    "flood": {"sharing": "peers", "share_rule": "periodic", "ttl": 3, "share_every": 7},
+    "own-rule": {"sharing": "peers", "share_rule": Forgetful, "ttl": 2},
     "everything": {"supervisors": 3, "encoding": "uint16", "min_change": 4, "view_range": 25},
 }
 

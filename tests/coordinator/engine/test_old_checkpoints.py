@@ -15,6 +15,7 @@ MISSIONS = tomllib.loads((FOLDER / "missions.toml").read_text())
 RUN_AGAIN = {
     "informed-team": "share of their adverts",
     "map": "corners of walls",
+    "supervisors": "`forecast` now learns",
     "outage": "loses messages in flight",
 }
 REVISED_LATER = {"later-outage"}  # the changed rule first acts after the checkpoint

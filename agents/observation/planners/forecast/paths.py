@@ -12,17 +12,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....coordinator.compiling import inlined
-from ....coordinator.randomness import absorb, below
-from ...field.geometry import squared
-from ...field.grid import around, slots
-from .outlook import F, Outlook, chance
+from .....coordinator.compiling import inlined
+from .....coordinator.randomness import absorb, below
+from ....field.geometry import squared
+from ....field.grid import around, slots
+from .habits import F
+from .outlook import Outlook, chance
+from .walls import Walls, in_sight, shown, vista_from
 
 TIMES = 8  # the points of a path, of which the first two ...
 HALFWAY, DESTINATION = 0, 1  # ... are the middle and the end of the leg that is commanded
 ROUNDS, TRIALS = 2, 64
 CHASES = 12  # the trials that head for a prize
 LEAST_NEED = 0.04  # a target that needs another observer less than this is no prize
+BEHIND_WALLS = 0.2  # what a prize out of sight is worth, since it may well be elsewhere
 
 # `outer` and `steepness` say how the chance to see it falls with distance: see `chance`.
 PRIZE = np.dtype([(name, "<f4") for name in ("x", "y", "outer", "steepness", "worth")])
@@ -49,45 +52,39 @@ class Search(NamedTuple):
     keep: np.ndarray  # 1 to shift the points, and 0 to replace them
     shift_x: np.ndarray
     shift_y: np.ndarray
+    worths: np.ndarray  # of a prize, as walls hide it from the trial
+    target_x: np.ndarray  # where the trial has driven a target that flees
+    target_y: np.ndarray
 
 
 def empty_search(targets: int) -> Search:
     x, y = np.zeros((2, TIMES, TRIALS), F)
     prizes, starts = np.zeros(TIMES * targets + 1, PRIZE), np.zeros(TIMES + 1, np.uint32)
-    return Search(prizes, starts, x, y, *np.zeros((6, TRIALS), F))
+    return Search(prizes, starts, x, y, *np.zeros((9, TRIALS), F))
 
 
 @inlined
-def improve(
-    path: np.ndarray,
-    start: np.ndarray,
-    outlook: Outlook,
-    schedule: Schedule,
-    search: Search,
-    longest_shift: float,
-    draws: Any,
-) -> None:
-    """Replace the path, which the outlook's cover must not count, by the best that is found."""
-    _list_prizes(search, outlook, schedule, start)
-    for attempt in range(ROUNDS):
-        _draw_trials(search, F(longest_shift), absorb(draws, attempt))
-        _lay_out_trials(search, path, start, schedule)
-        best = _best_trial(search)
-        for time in range(TIMES):
-            path[time, 0], path[time, 1] = search.x[time, best], search.y[time, best]
-
-
-@inlined
-def add_cover(outlook: Outlook, path: np.ndarray, weight: Any) -> None:
+def add_cover(outlook: Outlook, path: np.ndarray, weight: Any, walls: Walls) -> None:
     """Add to each target's cover the chance that this path sees it; weight -1 takes that back."""
     for time in range(TIMES):
         x, y = path[time, 0], path[time, 1]
         window = around(outlook.targets, x, y, outlook.margins[time])
         for row in range(window.bottom, window.top + 1):
             for slot in slots(outlook.targets, window, row):
-                apart = squared(outlook.x[time, slot] - x, outlook.y[time, slot] - y)
-                seen = chance(apart, outlook.outer[time, slot], outlook.steepness[time, slot])
-                outlook.cover[time, slot] += weight * seen
+                outlook.cover[time, slot] += weight * _chance_from(outlook, time, slot, x, y)
+            if not walls.exist:
+                continue
+            for slot in slots(outlook.targets, window, row):
+                seen = _chance_from(outlook, time, slot, x, y)
+                to_x, to_y = outlook.x[time, slot], outlook.y[time, slot]
+                if seen > 0 and not in_sight(walls, x, y, to_x, to_y):
+                    outlook.cover[time, slot] -= weight * seen * F(1 - BEHIND_WALLS)
+
+
+@inlined
+def _chance_from(outlook: Outlook, time: int, slot: Any, x: Any, y: Any) -> Any:
+    apart = squared(outlook.x[time, slot] - x, outlook.y[time, slot] - y)
+    return chance(apart, outlook.outer[time, slot], outlook.steepness[time, slot])
 
 
 @inlined
@@ -116,7 +113,7 @@ def toward(x: Any, y: Any, to_x: Any, to_y: Any, stride: Any) -> tuple[Any, Any]
 
 
 @inlined
-def _list_prizes(search: Search, outlook: Outlook, schedule: Schedule, start: np.ndarray) -> None:
+def list_prizes(search: Search, outlook: Outlook, schedule: Schedule, start: np.ndarray) -> None:
     x, y, count, reach = start[0], start[1], np.uint64(0), F(0)
     for time in range(TIMES):
         reach = schedule.strides[time] + (reach if time > DESTINATION else F(0))
@@ -128,7 +125,7 @@ def _list_prizes(search: Search, outlook: Outlook, schedule: Schedule, start: np
                 prize.x, prize.y = outlook.x[time, slot], outlook.y[time, slot]
                 prize.outer, prize.steepness = outer, outlook.steepness[time, slot]
                 need = _need(outlook.cover[time, slot])
-                prize.worth = schedule.weights[time] * need
+                prize.worth = schedule.weights[time] * need * outlook.count[time, slot]
                 in_reach = squared(prize.x - x, prize.y - y) < (reach + outer) * (reach + outer)
                 count += np.uint64(in_reach & (need > LEAST_NEED))
         search.prize_starts[time + 1] = count
@@ -138,15 +135,15 @@ def _list_prizes(search: Search, outlook: Outlook, schedule: Schedule, start: np
 def _need(cover: Any) -> Any:
     """What one more observer can add. It falls faster than 1 - cover, as they miss together."""
     uncovered = max(F(0), F(1) - F(1.1) * cover)
-    return uncovered * (F(0.4) + F(0.6) * uncovered)
+    return uncovered * (F(0.35) + F(0.65) * uncovered)
 
 
 @inlined
-def _draw_trials(search: Search, longest_shift: Any, draws: Any) -> None:
+def draw_trials(search: Search, longest_shift: Any, draws: Any) -> None:
     """Most trials shift a random stretch of the path, and the last few chase a random prize."""
     for trial in range(len(search.scores)):
         drawn = absorb(draws, trial)
-        size = longest_shift * (_fraction(drawn, 0) * _fraction(drawn, 0) + F(0.05))  # mostly small
+        size = longest_shift * (_fraction(drawn, 0) * _fraction(drawn, 0) + F(0.08))  # mostly small
         first = _fraction(drawn, 1) * F(TIMES + 1) - F(2)  # often from the path's very start
         search.stretch_start[trial] = first
         search.stretch_end[trial] = max(first, F(0)) + F(1) + _fraction(drawn, 2) * F(TIMES)
@@ -173,8 +170,8 @@ def _fraction(drawn: Any, part: int) -> Any:
 
 
 @inlined
-def _lay_out_trials(
-    search: Search, path: np.ndarray, start: np.ndarray, schedule: Schedule
+def lay_out_trials(
+    search: Search, path: np.ndarray, start: np.ndarray, schedule: Schedule, walls: Walls
 ) -> None:
     """Each trial's path heads for its changed points, as fast as an observer can."""
     x, y, trials = search.x, search.y, len(search.scores)
@@ -192,6 +189,8 @@ def _lay_out_trials(
             x[time, trial], y[time, trial] = toward(
                 x[time - 1, trial], y[time - 1, trial], to_x, to_y, stride
             )
+        if walls.exist:
+            _stop_at_walls(search, time, walls)
     stride = schedule.strides[HALFWAY]
     for trial in range(trials):
         x[HALFWAY, trial], y[HALFWAY, trial] = toward(
@@ -200,21 +199,44 @@ def _lay_out_trials(
 
 
 @inlined
-def _best_trial(search: Search) -> int:
-    """A trial scores each prize's worth times its chance to see it. The earliest wins a tie."""
-    scores = search.scores
-    for trial in range(len(scores)):
-        scores[trial] = 0
+def _stop_at_walls(search: Search, time: int, walls: Walls) -> None:
+    """A leg through a wall is not walked, so a path gets past one only by going around it."""
+    x, y, scale = search.x, search.y, F(walls.spots_a_unit)
+    for trial in range(len(search.scores)):
+        from_x, from_y = x[time - 1, trial], y[time - 1, trial]
+        vista, left, bottom = vista_from(walls, from_x, from_y)
+        if not shown(vista, x[time, trial] * scale - left, y[time, trial] * scale - bottom):
+            x[time, trial], y[time, trial] = from_x, from_y
+
+
+@inlined
+def score_prizes(search: Search, walls: Walls) -> None:
+    """Add to each trial's score each prize's worth times its chance to see it."""
+    scores, scale = search.scores, F(walls.spots_a_unit)
     for time in range(TIMES):
+        trials_x, trials_y = search.x[time], search.y[time]
         for index in range(search.prize_starts[time], search.prize_starts[time + 1]):
             prize = search.prizes[index]
             x, y, worth = prize.x, prize.y, prize.worth  # read once, or the loop is not vectorized
             outer, steepness = prize.outer, prize.steepness
+            if walls.exist:
+                vista, left, bottom = vista_from(walls, x, y)
+                for trial in range(len(scores)):
+                    column, row = trials_x[trial] * scale - left, trials_y[trial] * scale - bottom
+                    search.worths[trial] = max(shown(vista, column, row), F(BEHIND_WALLS)) * worth
             for trial in range(len(scores)):
-                apart = squared(search.x[time, trial] - x, search.y[time, trial] - y)
-                scores[trial] += worth * chance(apart, outer, steepness)
-    best, top = 0, scores[0]
+                apart = squared(trials_x[trial] - x, trials_y[trial] - y)
+                seen_worth = search.worths[trial] if walls.exist else worth
+                scores[trial] += seen_worth * chance(apart, outer, steepness)
+
+
+@inlined
+def take_best(search: Search, path: np.ndarray) -> None:
+    """Make the best trial the path, and clear the scores. The earliest wins a tie."""
+    scores, best, top = search.scores, 0, search.scores[0]
     for trial in range(len(scores)):
         if scores[trial] > top:
             best, top = trial, scores[trial]
-    return best
+        scores[trial] = 0
+    for time in range(TIMES):
+        path[time, 0], path[time, 1] = search.x[time, best], search.y[time, best]

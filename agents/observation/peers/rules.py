@@ -1,0 +1,186 @@
+"""The built-in rules for talking. A rule chooses which sightings each observer broadcasts."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....coordinator.compiling import in_place_kernel, inlined, one_signature
+from ....coordinator.contract import Stateful
+from ...field.geometry import squared
+from ..config import ObservationConfig
+from .pictures import SEEN, Manners, Pictures, near_wards, predicted
+
+CONCERN = 4.0  # sensor ranges: a target farther than this from every teammate matters to none
+LEAD = 0.7  # of an update: a miss is judged this far ahead, since what is said must last
+# As shares of `tolerance`: how wrong the others may be about ...
+KEPT_TOLERANCE = 2.0  # a target that will stay in the sensor's range, and so needs no help
+LOST_TOLERANCE = 0.5  # one that has left the view, of which this is the last word
+MEMBER_TOLERANCE = 0.25  # a member, whose way its leader must plan
+TALKER_TOLERANCE = 0.6  # an observer that is sending a message anyway
+
+
+class Moment(NamedTuple):
+    """What a rule chooses from. Arrays have a leading axis of minds."""
+
+    step: int
+    looked: int  # the step of the latest look
+    pictures: Pictures
+    turns: np.ndarray  # whether it has just looked, and it is its turn to talk
+    manners: Manners
+
+
+class Rule(Stateful[ObservationConfig], ABC):
+    def __init__(self, config: ObservationConfig, seeds: np.ndarray, agents: range) -> None:
+        self.configure(config)
+
+    @abstractmethod
+    def choose(self, moment: Moment, chosen: np.ndarray) -> None:
+        """Mark, by mind and body, what is to be sent."""
+
+
+class Periodic(Rule):
+    def choose(self, moment: Moment, chosen: np.ndarray) -> None:
+        _all_news(moment, chosen)
+
+
+class Surprise(Rule):
+    def choose(self, moment: Moment, chosen: np.ndarray) -> None:
+        _surprises(moment, chosen)
+
+
+@one_signature
+@in_place_kernel
+def take_turns(turns: np.ndarray, talked: np.ndarray, step: int, manners: Manners) -> None:
+    """At a look, say whose turn it is. Turns are staggered, so that not all talk at once."""
+    period = manners.talk_every
+    for mind in range(len(turns)):
+        phase = (manners.first + mind % manners.count) * period // manners.field.observers
+        turns[mind] = (
+            talked[mind] < 0 or (step + phase) // period > (talked[mind] + phase) // period
+        )
+        if turns[mind]:
+            talked[mind] = step
+
+
+@one_signature
+@in_place_kernel
+def _all_news(moment: Moment, chosen: np.ndarray) -> None:
+    """In its turn, itself and the targets it saw; at once, what it hears for the first time."""
+    manners = moment.manners
+    for mind in range(len(chosen)):
+        own = manners.first + mind % manners.count
+        for body in range(chosen.shape[1]):
+            news, its_to_tell = (
+                moment.pictures.news[mind, body],
+                body == own or body >= manners.field.observers,
+            )
+            chosen[mind, body] = news >= 0 or (news == SEEN and its_to_tell and moment.turns[mind])
+
+
+@one_signature
+@in_place_kernel
+def _surprises(moment: Moment, chosen: np.ndarray) -> None:
+    manners, pictures = moment.manners, moment.pictures
+    for mind in range(len(chosen)):
+        own = manners.first + mind % manners.count
+        for body in range(chosen.shape[1]):
+            news = pictures.news[mind, body]
+            if news == SEEN and body >= manners.field.observers and moment.turns[mind]:
+                chosen[mind, body] = _target_is_news(moment, mind, own, body)
+            elif news >= 0 and pictures.known[mind, body].hops > 0:
+                chosen[mind, body] = _is_worth_relaying(moment, mind, own, body)
+        if moment.turns[mind]:
+            chosen[mind, own] = _own_place_is_news(moment, mind, own, chosen[mind])
+
+
+@inlined
+def _soon(moment: Moment) -> int:
+    return moment.step + int(LEAD * moment.manners.field.update_every + 0.5)
+
+
+@inlined
+def _miss(moment: Moment, mind: int, body: int) -> float:
+    """How far off those will soon be who predict from what was last said; infinite if nothing."""
+    pictures, soon = moment.pictures, _soon(moment)
+    x, y = predicted(pictures.known[mind, body], body, soon, moment.manners)
+    told_x, told_y = predicted(pictures.told[mind, body], body, soon, moment.manners)
+    return np.inf if math.isnan(told_x) else math.sqrt(squared(x - told_x, y - told_y))
+
+
+@inlined
+def _to_nearest_teammate(moment: Moment, mind: int, own: int, x: float, y: float) -> float:
+    """In sensor ranges."""
+    manners, least = moment.manners, np.inf
+    for other in range(manners.field.observers):
+        other_x, other_y = predicted(
+            moment.pictures.known[mind, other], other, moment.step, manners
+        )
+        apart = squared(other_x - x, other_y - y)
+        least = apart if other != own and apart < least else least
+    return math.sqrt(least) / manners.field.sensor_range
+
+
+@inlined
+def _target_is_news(moment: Moment, mind: int, own: int, body: int) -> bool:
+    manners, known, soon = moment.manners, moment.pictures.known[mind], _soon(moment)
+    miss, place = _miss(moment, mind, body), predicted(known[body], body, soon, manners)
+    was_ward = moment.pictures.told[mind, body].watcher == own and miss < np.inf
+    if known[body].watcher != own:  # if it was a ward, the others think that it is still watched
+        wrong = was_ward or miss > LOST_TOLERANCE * manners.tolerance
+    elif _within(place, predicted(known[own], own, soon, manners), manners.field.sensor_range):
+        wrong = miss > KEPT_TOLERANCE * manners.tolerance
+    else:
+        wrong = miss > manners.tolerance
+    if not wrong:
+        return False
+    nearest = _to_nearest_teammate(moment, mind, own, place[0], place[1])
+    return nearest < CONCERN and (was_ward or nearest > 1)  # or else that teammate sees it too
+
+
+@inlined
+def _own_place_is_news(moment: Moment, mind: int, own: int, chosen: np.ndarray) -> bool:
+    manners, soon = moment.manners, _soon(moment)
+    known, told = moment.pictures.known[mind], moment.pictures.told[mind]
+    sum_x, sum_y, wards, talks = 0.0, 0.0, 0.0, False
+    for body in range(manners.field.observers, len(chosen)):
+        said, talks = known[body] if chosen[body] else told[body], talks or chosen[body]
+        if said.watcher == own:
+            x, y = predicted(said, body, soon, manners)
+            if not math.isnan(x):
+                sum_x, sum_y, wards = sum_x + x, sum_y + y, wards + 1
+    expected = predicted(told[own], own, soon, manners)
+    expected = near_wards(expected, soon - told[own].step, (sum_x, sum_y, wards), manners)
+    if math.isnan(expected[0]):
+        return True
+    x, y = predicted(known[own], own, soon, manners)
+    miss = math.sqrt(squared(x - expected[0], y - expected[1]))
+    if own % manners.subset_size:
+        return miss > MEMBER_TOLERANCE * manners.tolerance
+    return miss > manners.tolerance * (TALKER_TOLERANCE if talks else 1.0)
+
+
+@inlined
+def _is_worth_relaying(moment: Moment, mind: int, own: int, body: int) -> bool:
+    """If it is a surprise, and concerns a teammate that can hear this one but not its sender."""
+    manners, known, step = moment.manners, moment.pictures.known[mind], moment.step
+    if _miss(moment, mind, body) <= manners.tolerance:
+        return False
+    sender, earshot = np.int64(moment.pictures.news[mind, body]), moment.pictures.earshot[mind]
+    place, here = (known[body].x, known[body].y), (known[own].x, known[own].y)
+    source = predicted(known[sender], sender, step, manners)
+    source = place if math.isnan(source[0]) else source
+    concern = CONCERN * manners.field.sensor_range
+    for other in range(manners.field.observers):
+        there = predicted(known[other], other, step, manners)
+        if other in (own, body) or not _within(there, place, concern):
+            continue
+        if _within(there, here, earshot) and not _within(there, source, earshot):
+            return True
+    return False
+
+
+@inlined
+def _within(point: Any, other: Any, distance: float) -> bool:
+    return squared(point[0] - other[0], point[1] - other[1]) <= distance * distance
