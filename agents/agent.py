@@ -1,6 +1,6 @@
 """The class that users write: one agent, which reads its mail, keeps timers and walks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..coordinator.channels import EVERYONE
@@ -41,6 +41,10 @@ class Agent(Member):
     def report(self) -> dict[str, Any]:
         """Numbers by name, after every step. Each name is a measure: its mean over the agents."""
         return {}
+
+    def picture(self) -> Iterable[Any]:
+        """Where it believes things to be, each as (x, y), for the page to draw."""
+        return ()
 
     @Reading
     def now(self) -> int:

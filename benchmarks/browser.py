@@ -76,6 +76,29 @@ def choose(select: Locator, option: str) -> None:
     select.page.get_by_role("option", name=option, exact=True).click()
 
 
+def click_agent(page: Page, agent: int, side: int = 0) -> None:
+    """In the picture, where the page last drew it."""
+    canvas = page.locator("canvas.field").nth(side)
+    canvas.scroll_into_view_if_needed()
+    page.wait_for_function("canvas => canvas.drawn", arg=canvas.element_handle())
+    x, y = canvas.evaluate(f"canvas => canvas.drawn.agents[{agent}]")
+    canvas.click(position={"x": x, "y": y})
+
+
+def pause_when(page: Page, condition: str, **fields: str) -> None:
+    """Each of `fields` is typed or chosen under its label, such as Value="100"."""
+    button(page, "Pause when").click()
+    choose(page.locator(".pausing .q-select").first, condition)
+    for label, value in fields.items():
+        if label == "Of":
+            choose(page.locator(".pausing .q-select").last, value)
+        else:
+            page.get_by_label(label, exact=True).fill(value)
+    button(page, "Set").click()
+    page.locator(".armed").wait_for()
+    page.locator(".pausing").wait_for(state="hidden")
+
+
 def step(page: Page) -> int:
     """The step that the page shows."""
     return int(page.evaluate(_STEP))

@@ -11,6 +11,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from ..workbench.mission_tables import cell
+
 _json_stream: ContextVar[Any] = ContextVar("json_stream", default=None)
 
 
@@ -47,20 +49,9 @@ def note_unfinished(counts: Mapping[str, int]) -> None:
         note(f"In {name}, {count:,} runs did not finish. Their cells are empty.")
 
 
-def or_unfinished(result: float | None) -> float | str:
-    return "did not finish" if result is None else result
-
-
-def cell(value: Any) -> str:
-    """A value as people like to read it."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value)
-    if isinstance(value, int):
-        return f"{value:,}"
-    return f"{value:,.2f}" if abs(value) >= 1 else f"{value:.3g}"
-
-
-def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(
+    title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], footnotes: Sequence[str] = ()
+) -> None:
     """Print rows, with columns that hold numbers aligned to the right."""
     rows = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(headers))
@@ -73,12 +64,8 @@ def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]
     out.print(title, style="bold")
     out.print(table)
     out.print()
-
-
-def print_senders(senders: Sequence[dict[str, Any]]) -> None:
-    columns = senders[0] if senders else ("sender", "messages", "bytes")
-    rows = [list(sender.values()) for sender in senders]
-    print_table("Top senders", [column.title() for column in columns], rows)
+    if footnotes:
+        print(*footnotes, "", sep="\n")
 
 
 @contextmanager

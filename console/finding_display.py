@@ -3,7 +3,8 @@
 from typing import Any
 
 from ..workbench.experiments.finding import Finding, Measured
-from .display import cell, note, print_table
+from ..workbench.mission_tables import cell
+from .display import note, print_table
 from .model_display import print_inputs, rounded
 
 

@@ -18,6 +18,7 @@ from .channels import Channel, Mail
 from .errors import InputError, RunError
 from .inputs.config import RunConfig, agent_spans
 from .origins import is_built_in
+from .presentation import Presentation
 
 ConfigT = TypeVar("ConfigT", bound=RunConfig)
 NEVER = 2**62  # the step of an event that will not come
@@ -123,6 +124,14 @@ class Host(Stateful[ConfigT], ABC):
         """A hint: unless mail comes, it would send and report nothing before this step or NEVER."""
         return step + 1
 
+    def state_of(self, step: int, agent: int) -> dict[str, Any] | None:
+        """What the page shows of an agent; by default, its entry in each attribute that has one."""
+        return None
+
+    def picture_of(self, step: int, agent: int) -> Any:
+        """Where the agent believes things to be, as rows of (x, y), which the page draws."""
+        return ()
+
 
 class World(Stateful[ConfigT], ABC):
     """Stays with the caller, and reduces the hosts' reports. Its address is `Simulation.agents`."""
@@ -174,6 +183,7 @@ class Simulation(Generic[ConfigT], ABC):
     measures: ClassVar[dict[str, Measure]]
     given_measures: ClassVar[Sequence[str]] = ()  # follow from the inputs, so digests omit them
     warmup: ClassVar[int] = 0  # steps before step 0, which are left out of the traffic
+    presentation: ClassVar[Presentation] = Presentation()
 
     agents: int  # hosted agents are numbered from 0
     channels: Sequence[Channel]

@@ -36,7 +36,7 @@ def open_mission(
     if options.record is not None:
         from .records.recorder import RecordingFile
 
-        records.append(RecordingFile(options))
+        records.append(RecordingFile(options, simulation))
     if options.backend == "ray":
         from .cluster.ray_placement import RayPlacement
 

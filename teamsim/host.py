@@ -12,6 +12,7 @@ from .agent import DESK_FULL, step_agents
 from .conditions import build_conditions
 from .config import TeamConfig
 from .memory import blank_desk, blank_memory, block_of, rules_of
+from .inspection import state_in
 from .protocol import ADVERT, ADVERTS, SENT, TOKENS, WARMUP
 from .routing.leads import Leads
 from .routing.own_policy import own_router
@@ -47,6 +48,9 @@ class TeamHost(Host[TeamConfig]):
             self._setup = build_setup(config, self._seed, self._block.ids)
         self.leads.configure(config)
         self.config, self._rules = config, rules_of(config, self._seed, self._block)
+
+    def state_of(self, step: int, agent: int) -> dict[str, str]:
+        return state_in(self.memory, agent - self._agents.start, step)
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, np.ndarray]:
         now, desk, tokens = step + WARMUP, self._desk, inbox[TOKENS.name]

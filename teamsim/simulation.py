@@ -10,6 +10,8 @@ from ..coordinator.contract import Simulation
 from ..coordinator.engine.changes import Changes
 from ..coordinator.engine.mission import Mission
 from ..coordinator.inputs.parameters import Loaded
+from ..coordinator.messaging.networks import build_network
+from ..coordinator.presentation import Presentation
 from .config import TeamConfig
 from .host import TeamHost, router_of
 from .outputs import MEASURES, TeamWorld
@@ -22,6 +24,7 @@ class TeamSim(Simulation[TeamConfig]):
     measures = MEASURES
     warmup = WARMUP
     channels = (TOKENS, ADVERTS)
+    presentation = Presentation("Team", is_endless=lambda _: True)
 
     def __init__(self, config: TeamConfig, seeds: Sequence[int] | None = None) -> None:
         super().__init__(config, seeds)
@@ -37,6 +40,8 @@ class TeamSim(Simulation[TeamConfig]):
         """Our own networks have no communities, or number them in order."""
         network = self.config.network
         return network.content.edges if isinstance(network, Loaded) else None
+    def neighbours(self, config: TeamConfig) -> tuple[np.ndarray, np.ndarray]:
+        return build_network(config, self.seeds[0])
 
     def names(self) -> Sequence[str] | None:
         return self.config.member_names()

@@ -1,5 +1,6 @@
 """One mission of any simulation, with its picture: what `observe`, `team` and `run` do."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from ..coordinator.engine.changes import Changes
 from ..coordinator.engine.result import Result, keeping
 from ..coordinator.errors import InputError
 from ..coordinator.formats.files import PathLike
+from .notebooks import as_html
 from .simulations import find_simulation
 
 if TYPE_CHECKING:
@@ -47,15 +49,11 @@ def run(
             director.advance()
             result = director.result()
             running.close_with(mission, result)
-        if plot is not None:
-            from .figures.scenario import plot_scenario
-
-            with keeping(result, plot):
-                plot_scenario(result, plot)
-        return result
-    if model is not None:
+    elif model is not None:
         raise InputError("`model` serves a scenario's goals, so give a `scenario` too.")
-    result = running.run(find_simulation(simulation), changes, progress, **options)
+    else:
+        result = running.run(find_simulation(simulation), changes, progress, **options)
+    result = dataclasses.replace(result, as_html=as_html)
     if plot is not None:
         from .figures.mission import plot_mission
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...coordinator.channels import ByteMessages, Channel, Mail
-from ...coordinator.contract import Host, Parts
+from ...coordinator.contract import Host, Parts, attributes_of
 from ...coordinator.guards.conformance import CODE_FAILED
 from ...coordinator.inputs.config import agent_mask
 from .. import payloads
@@ -124,6 +124,17 @@ class AgentHost(Host[Any]):
         self._calls_report = False
         self.step(0, inbox)
         return [name for report in self._all_hooks["report"] for name in names_in(report())]
+
+    def state_of(self, step: int, agent: int) -> dict[str, Any]:
+        row = agent - self._range.start
+        attributes = attributes_of(self.agents[row]).items()
+        own = {name: value for name, value in attributes if name not in Agent.__supplied__}
+        failure = {"failed": True} if self.failed[row] else {}
+        return {"position": self.agents[row].position} | failure | own
+
+    def picture_of(self, step: int, agent: int) -> Any:
+        member = self.agents[agent - self._range.start]
+        return list(type(member).picture(member)) if callable(type(member).picture) else ()
 
     def sensed_by(self, agent: int) -> Any:
         if not self._team.environment:

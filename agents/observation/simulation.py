@@ -7,9 +7,11 @@ import numpy as np
 
 from ...coordinator.contract import Host, Measure, Simulation, Walls
 from ...coordinator.engine.changes import Changes
+from ...coordinator.presentation import Presentation
 from ..field.map_file import map_notes, walls_of
 from .config import ObservationConfig
 from .messages import channels_of, peer_channels
+from .steering import ObserverSteering
 from .track_fit import Fit
 
 if TYPE_CHECKING:
@@ -25,6 +27,13 @@ class Observation(Simulation[ObservationConfig]):
     Config = ObservationConfig
     measures = {"mean_observed": Measure("Targets observed", "targets", 0, high_input="targets")}
     given_measures = ("mean_present",)
+    presentation = Presentation(
+        "Observation",
+        is_endless=lambda config: not config.tracks,
+        compared={"planner": "forecast", "subset_size": None},
+        steering=ObserverSteering(),
+        recent_steps=1500,
+    )
     has_positions = True
 
     def __init__(self, config: ObservationConfig, seeds: Sequence[int] | None = None) -> None:

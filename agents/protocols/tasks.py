@@ -34,6 +34,8 @@ class Tasks(Environment):
 
     def on_begin(self, agent: int, task: int) -> None:
         self.services[task] += 1
+        if self.services[task] > 1:
+            self.log("served_twice", task=task, robot=agent)
 
     def on_finish(self, agent: int, task: int) -> None:
         self.things.pop(task, None)
@@ -82,6 +84,9 @@ class Robot(Agent):
             self.log("begin", task=task)
             self.after(self.config.work, self.finish)
             self.close(task)
+
+    def picture(self) -> list[list[float]]:
+        return [self.places[task] for task in self.open]
 
     def finish(self) -> None:
         self.act("finish", task=self.busy_with)

@@ -10,7 +10,8 @@ from ...learning.configuring.proposal import Proposal, Unreachable
 from ...learning.model import Model
 from ...workbench import configuring
 from ...workbench.experiments.options import ExperimentOptions
-from ..display import cell, note, print_json, print_table, progress_bar
+from ...workbench.mission_tables import cell
+from ..display import note, print_json, print_table, progress_bar
 from ..model_display import (
     ExtrapolateFlag,
     ModelOption,

@@ -3,8 +3,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ...workbench.mission_tables import cell
 from ...workbench.models import questions
-from ..display import cell, print_json, print_table
+from ..display import print_json, print_table
 from ..model_display import ExtrapolateFlag, ModelOption, PinOption, load_with_warnings
 from ..options import JsonFlag, assignments
 

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 import cyclopts
 
 from ...coordinator.records import trace_queries
-from ..display import print_json, print_senders, print_table
+from ...workbench.mission_tables import senders_table
+from ..display import print_json, print_table
 from ..options import JsonFlag, with_options
 
 _IN_THE_ID = ("seq",)
@@ -40,7 +41,7 @@ def trace(
         totals = [(name, *sums.values()) for name, sums in groups]
         totals.append(("Total", answer.messages, answer.bytes))
         print_table("By kind, then by fate", ["", "Messages", "Bytes"], totals)
-        print_senders(answer.top_senders)
+        print_table(*senders_table(answer.top_senders))
     if any("fields" in row for row in answer.rows):
         _print_agents_rows(f"First {len(answer.rows):,} rows", answer.rows)
         return

@@ -10,6 +10,11 @@ from ..page.server import DEFAULT_PORT, serve
 
 @with_options(RunOptions, only=PLACEMENT)
 def ui(
+    simulation: Annotated[
+        str | None,
+        Parameter(help="FILE.py:CLASS, or a name. By default, both team and observe."),
+    ] = None,
+    /,
     *,
     port: Annotated[
         int, Parameter(help="The port to listen on; 0 takes any that is free.", metavar="N")
@@ -38,20 +43,22 @@ def ui(
         ),
     ] = None,
     model: Annotated[
-        str | None, Parameter(help="Predict with your own model of TeamSim.", metavar="FILE")
+        str | None, Parameter(help="Predict with your own model.", metavar="FILE")
     ] = None,
     json: JsonFlag = False,
     **where: Any,
 ) -> None:
-    """Serve the control room: watch a live team, and reconfigure it in mid-mission.
+    """Serve the control room: watch a live team and its messages, and reconfigure it.
 
     Example: teamwire ui --set members=300 --planner my_planner.py:Greedy
+    Your own agents: teamwire ui gossip.py:Gossip --set members=50
     """
     serve(
         port,
         host,
         token,
         announce=(lambda url: print_json({"url": url}, indent=None)) if json else None,
+        simulation=simulation,
         planner=planner or (),
         set=assignments(set),
         scenario=scenario,

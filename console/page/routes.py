@@ -1,4 +1,6 @@
-"""The page's addresses."""
+"""The page's addresses: one for each simulation on offer, and one for recordings."""
+
+import re
 
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
@@ -6,23 +8,26 @@ from nicegui import app, binding, ui
 
 from ...coordinator.errors import RunError
 from .state import words
-from .state.launcher import simulation_of
 from .state.tabs import Tabs
 from .views.live import LiveView
-from .views.observation import ObservationView
 from .views.replay import ReplayView
-from .views.team import TeamView
 from .widgets.parts import STATIC, alert, header
+
+REPLAY = "/replay"
 
 
 def application(tabs: Tabs, reconnect_seconds: float) -> FastAPI:
-    app.get("/")(lambda: RedirectResponse(_first_view(tabs)))
-    _add_live_page(tabs, "/team", "team", TeamView)
-    _add_live_page(tabs, "/observation", "observe", ObservationView)
+    simulations = tabs.launcher.simulations
+    titles = {name: kind.presentation.title or name for name, kind in simulations.items()}
+    paths = {name: _path_of(title) for name, title in titles.items()}
+    links = {paths[name]: title for name, title in titles.items()} | {REPLAY: "Replay"}
+    app.get("/")(lambda: RedirectResponse(REPLAY if tabs.recording else paths[tabs.launcher.first]))
+    for name, path in paths.items():
+        _add_live_page(tabs, name, path, links)
 
-    @ui.page("/replay")
+    @ui.page(REPLAY)
     async def _() -> None:
-        status = header("/replay")
+        status = header(REPLAY, links)
         if tab := await _tab():
             ReplayView(tabs, tab, status)
 
@@ -42,12 +47,9 @@ def application(tabs: Tabs, reconnect_seconds: float) -> FastAPI:
     return outer
 
 
-def _first_view(tabs: Tabs) -> str:
-    if tabs.recording:
-        return "/replay"
-    scenario, planners = tabs.launcher.scenario, tabs.launcher.planners
-    observing = simulation_of(scenario) == "observe" if scenario else planners
-    return "/observation" if observing else "/team"
+def _path_of(title: str) -> str:
+    path = "/" + re.sub("[^a-z0-9]+", "-", title.lower()).strip("-")
+    return "/live" if path in ("/", REPLAY, "/static") else path
 
 
 async def _tab() -> str | None:
@@ -56,10 +58,10 @@ async def _tab() -> str | None:
     return ui.context.client.tab_id
 
 
-def _add_live_page(tabs: Tabs, path: str, simulation: str, view: type[LiveView]) -> None:
+def _add_live_page(tabs: Tabs, simulation: str, path: str, links: dict[str, str]) -> None:
     @ui.page(path)
     async def _() -> None:
-        status = header(path)
+        status = header(path, links)
         if not (tab := await _tab()):
             return
         try:
@@ -67,6 +69,6 @@ def _add_live_page(tabs: Tabs, path: str, simulation: str, view: type[LiveView])
         except RunError as error:
             alert().classes("banner alone").text = words.sentence(error)
             return
-        view(tabs, workspace, status)
+        LiveView(tabs, workspace, status)
         if replaced:
             ui.notify("This tab's earlier mission was closed, to make room for another tab's.")

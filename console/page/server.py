@@ -36,7 +36,7 @@ def serve(
     host, token: an address beyond loopback needs a token, which visitors must then present.
     replay: a recording to open.
     announce: is given the page's address once it listens, instead of printing it.
-    choices: the other options of `teamwire ui`, such as `planner`, `set` and `backend`.
+    choices: the other options of `teamwire ui`, such as `simulation`, `set` and `backend`.
     """
     _check_access(host, token)
     recording = None if replay is None else open_recording(replay)

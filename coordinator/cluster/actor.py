@@ -150,6 +150,11 @@ class StationActor:
         tick = Tick(*self._read(frame))
         return frames.encode(self._gathered(tick).station.account(tick.step))
 
+    def agent_states(self, frame: bytes) -> bytes:
+        *fields, agents = self._read(frame)
+        tick = Tick(*fields)
+        return frames.encode(self._gathered(tick).station.agent_states(tick.step, agents))
+
     def close(self) -> None:
         """End the epoch. This returns once its step has ended too, and the actor is free."""
         with self._arrived:

@@ -11,7 +11,7 @@ import itertools
 import pickle
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from typing import Any
 
@@ -156,6 +156,9 @@ class RayPlacement(Placement):
         answers = filter(None, map(frames.decode, self._ask_all("account", step)))
         return [(Ledger(*ledger), trace) for ledger, trace in answers]
 
+    def agent_states(self, step: int, agents: Sequence[int]) -> list[dict[int, str]]:
+        return list(map(frames.decode, self._ask_all("agent_states", step, list(agents))))
+
     def close(self) -> None:
         actors, self.actors = self.actors, []
         if actors and self._ray.is_initialized():
@@ -166,8 +169,8 @@ class RayPlacement(Placement):
                 self._ray.kill(closing[call])
             actor_pool.release(self._ray, [a for call, a in closing.items() if call in closed])
 
-    def _ask_all(self, method: str, step: int) -> list[bytes]:
-        orders = {i: self._tick(i, step) for i in range(len(self.actors))}
+    def _ask_all(self, method: str, step: int, *more: Any) -> list[bytes]:
+        orders = {i: (*self._tick(i, step), *more) for i in range(len(self.actors))}
         return list(self._call(method, orders).values())
 
     def _call(self, method: str, orders: dict[int, Any], *handles: Any) -> dict[int, bytes]:

@@ -13,6 +13,7 @@ from ..formats import frames
 from ..guards.conformance import check_declarations, checked_results, checked_series, own_copy
 from ..messaging.ledger import Ledger
 from .blocks import Blocks, share_agents
+from ..messaging.medium import Medium
 from .changes import ChangeHistory, ChangeLog, Changes
 from .checkpoints import CannotResume, SaveTimer
 from .pacing import Deadlines
@@ -106,6 +107,11 @@ class Mission:
         return self._engine.world
 
     @property
+    def medium(self) -> Medium:
+        """The shared one, or else the world's own links."""
+        return self._engine.outboxes[0].medium
+
+    @property
     def config(self) -> Any:
         """The inputs under which the next step runs."""
         return self._engine.config.changed(self.changes.get(self.step, {}))
@@ -154,9 +160,14 @@ class Mission:
         """The traffic so far, as arrays."""
         return self._recovering(lambda: self._engine.account()[0])
 
+    def agent_states(self, agents: Sequence[int]) -> dict[int, str]:
+        """Each one's state as `inspection.inspected` spells it."""
+        parts = self._recovering(lambda: self.placement.agent_states(self.step, agents))
+        return {agent: state for part in parts for agent, state in part.items()}
+
     def traffic(self, ledger: Ledger, run: int = 0) -> Fields:
         """The ledger in plain numbers, with what a shared medium has to add."""
-        added = self._engine.outboxes[0].medium.summary(run, self.step)
+        added = self.medium.summary(run, self.step)
         return Fields(traffic_of(self.simulation, ledger, run) | added)
 
     def result(self) -> Result:

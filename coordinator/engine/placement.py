@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..contract import NEVER, Simulation
@@ -70,6 +70,10 @@ class Placement(ABC):
         """The ledger of each station that keeps one."""
 
     @abstractmethod
+    def agent_states(self, step: int, agents: Sequence[int]) -> list[dict[int, str]]:
+        """What the stations that host these agents say of them."""
+
+    @abstractmethod
     def close(self) -> None:
         """Let go of the stations."""
 
@@ -134,6 +138,9 @@ class InlinePlacement(Placement):
 
     def accounts(self, step: int) -> list[tuple[Ledger, list[TraceChunk]]]:
         return [account for station in self.stations if (account := station.account(step))]
+
+    def agent_states(self, step: int, agents: Sequence[int]) -> list[dict[int, str]]:
+        return [station.agent_states(step, agents) for station in self.stations]
 
     def close(self) -> None:
         self.stations = []

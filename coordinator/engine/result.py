@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -46,6 +46,12 @@ class Result:
     world: World[Any] = field(repr=False)
     ledger: Ledger = field(repr=False)
     sender_columns: dict[str, np.ndarray] = field(repr=False, default_factory=dict)
+    # The workbench, which draws, gives its results this.
+    as_html: Callable[["Result"], str] | None = field(repr=False, default=None, compare=False)
+
+    def _repr_html_(self) -> str | None:
+        """How a notebook shows it."""
+        return self.as_html(self) if self.as_html else None
 
     @functools.cached_property
     def series(self) -> "pyarrow.Table":

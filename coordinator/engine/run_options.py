@@ -35,6 +35,11 @@ class RunOptions(Where):
     record: str | None = parameter(
         None, "Record the mission in this file, for `teamwire replay`.", group="Files"
     )
+    record_messages: bool = parameter(
+        True,
+        "Whether the recording holds messages and agents' states. It is much quicker without.",
+        group="Files",
+    )
     checkpoint: str | None = parameter(
         None, "Save progress in this folder; the same command then resumes.", group="Files"
     )

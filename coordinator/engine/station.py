@@ -18,6 +18,7 @@ from ..messaging.media import is_decided_by_caller, medium_of
 from ..messaging.outbox import Outbox, TraceChunk
 from ..origins import source_of
 from .blocks import Blocks
+from .inspection import inspected
 
 WORLD_ORIGIN = 2**31  # the world's address is the last, and so is its mail
 Lateness = Sequence[Sequence[int]]  # (first agent, stop, steps): these hosts missed a deadline
@@ -125,6 +126,11 @@ class Station:
     def account(self, step: int) -> tuple[Ledger, list[TraceChunk]] | None:
         self.custody.audit(step)
         return self.outbox.account(step) if self.outbox else None
+
+    def agent_states(self, step: int, agents: Sequence[int]) -> dict[int, str]:
+        """Of those agents that it hosts."""
+        own = (agent for agent in agents if agent in self._agents)
+        return {agent: inspected(self.host, self._agents, step, agent) for agent in own}
 
     def state(self, step: int) -> dict[str, Any]:
         self._open_early_mail(step)  # the rest is sent again after a restore

@@ -100,6 +100,10 @@ class Medium(Stateful[Any], ABC):
     def needs_positions(self) -> bool:
         return True
 
+    def picture(self, steps: int) -> dict[str, Any]:
+        """For the page: its `reach`, and addresses' `busy_steps` and `places`, if it has them."""
+        return {}
+
     def summary(self, run: int, steps: int) -> dict[str, Any]:
         """Its own entries in a run's `traffic`, after so many steps of the mission."""
         return {}

@@ -5,6 +5,8 @@ first is the `Header`; each later one is a `Part`, which is of use without those
 """
 
 import bisect
+import functools
+import json
 import re
 import struct
 import zlib
@@ -21,11 +23,13 @@ from ..engine.result import Fields
 from ..errors import InputError
 from ..formats import frames
 from ..formats.files import PathLike
+from .message_log import MOST_UNPACKED_BYTES, Block, MessageLog, Vocabulary
 
 FORMAT_VERSION = 1
 SIGNATURE = b"TEAMWIRE RECORDING "
 _FIRST_LINE = re.compile(SIGNATURE + rb"(\d{1,9})\n")
 _PREFIX = struct.Struct("<II")
+_NESTED = {"vocabulary", "segments"}  # the fields that hold models
 
 Value = bool | int | float | str | None
 
@@ -47,13 +51,51 @@ class Mark(NamedTuple):
     bytes: dict[str, int]
 
 
+class Outcome(NamedTuple):
+    """What had become of the messages at a mark."""
+
+    fates: dict[str, int]
+    causes: dict[str, int]
+    radio: dict[str, float]
+
+
+class StoredSegment(pydantic.BaseModel):
+    """A scenario's `Segment`."""
+
+    model_config = pydantic.ConfigDict(defer_build=True)
+
+    step: int
+    stop: int
+    label: str
+    changes: dict[str, Value]
+    goal: str | None
+    measured: tuple[int, int]
+    settled: bool
+    predicted: dict[str, tuple[float, float, float]]
+    actual: dict[str, float | None]
+
+
+class Story(NamedTuple):
+    """Each event's step, label and own changes, and the results between the events."""
+
+    turns: list[tuple[int, str, dict[str, Value]]]
+    segments: list[Any]
+
+
+class AgentState(NamedTuple):
+    step: int
+    values: list[tuple[str, str]]  # names, and values as text
+    picture: list[tuple[float, float]]  # where it believes things to be
+
+
 class _Record(pydantic.BaseModel):
     """Unknown fields are skipped, so that a release can add some within one version."""
 
     model_config = pydantic.ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 
     def encoded(self) -> bytes:
-        frame = frames.encode({name: getattr(self, name) for name in self.model_fields_set})
+        fields = {name: getattr(self, name) for name in self.model_fields_set}
+        frame = frames.encode(fields | self.model_dump(include=fields.keys() & _NESTED))
         return _PREFIX.pack(len(frame), zlib.crc32(frame)) + frame
 
 
@@ -80,6 +122,12 @@ class Part(_Record):
     events: list[Event] = []
     scenes: dict[int, dict[str, np.ndarray]] = {}  # each holds the fields that changed
     traffic: list[Mark] = []
+    outcomes: dict[int, Outcome] = {}  # by the step of a mark
+    vocabulary: Vocabulary | None = None
+    messages: list[tuple[int, int, bool, bytes]] = []  # as `Block.packed` gives them
+    states: dict[int, bytes] = {}  # by step: a line for each agent, compressed
+    turns: list[tuple[int, str, dict[str, Value]]] | None = None  # these two replace earlier ones
+    segments: list[StoredSegment] | None = None
     notes: list[str] = []
     revisions: list[str] = []  # those that live changes brought in
     result: dict[str, Any] | None = None  # only the last part has one
@@ -99,7 +147,12 @@ class Recording:
         self.lateness: dict[int, list[tuple[int, int, int]]] = {}
         self.events: list[Event] = []
         self.traffic: list[Mark] = []
+        self.outcomes: dict[int, Outcome] = {}
         self.scenes: list[Fields] = []
+        self.messages = MessageLog()
+        self.states: list[tuple[int, Any]] = []  # a step, and texts by agent or as stored
+        self.turns: list[tuple[int, str, dict[str, Value]]] = []
+        self.segments: list[StoredSegment] = []
         self.notes: list[str] = []
         self.result: Fields | None = None
 
@@ -124,8 +177,31 @@ class Recording:
 
     def scene(self, step: int) -> Fields | None:
         """The latest scene at or before `step`, if the simulation shows any."""
-        after = bisect.bisect_right(self.scenes, step, key=lambda scene: scene["step"])
-        return self.scenes[max(0, after - 1)] if self.scenes else None
+        scenes = self.scenes
+        after = bisect.bisect_right(scenes, step, key=lambda scene: scene["step"])
+        return scenes[max(0, after - 1)] if scenes else None
+
+    def state(self, agent: int, step: int) -> AgentState | None:
+        """The latest that was kept at or before `step`. One that makes no sense: a ValueError."""
+        states = self.states
+        for place in reversed(range(bisect.bisect_right(states, step, key=lambda each: each[0]))):
+            at, texts = states[place]
+            if text := (_lines(texts) if isinstance(texts, bytes) else texts).get(agent):
+                values, picture = json.loads(text)
+                return AgentState(at, [(str(name), str(value)) for name, value in values], picture)
+            if isinstance(texts, bytes):  # a file has all agents at each step, or none
+                break
+        return None
+
+
+@functools.lru_cache(8)
+def _lines(packed: bytes) -> dict[int, bytes]:
+    try:
+        return dict(
+            enumerate(zlib.decompressobj().decompress(packed, MOST_UNPACKED_BYTES).split(b"\n"))
+        )
+    except zlib.error as error:
+        raise ValueError(error) from None
 
 
 def open_recording(path: PathLike) -> Recording:
@@ -141,7 +217,9 @@ def open_recording(path: PathLike) -> Recording:
 
 def _check_version(file: Path, line: bytes) -> None:
     if not (match := _FIRST_LINE.fullmatch(line)):
-        raise InputError(f"{file} is not a Teamwire recording. Make one with --record FILE.")
+        raise InputError(
+            f"{file} is not a Teamwire recording.", remedy="Make one with --record FILE."
+        )
     if int(match[1]) > FORMAT_VERSION:
         raise InputError(f"{file} has the newer format {int(match[1])}. Upgrade Teamwire.")
 
@@ -184,6 +262,10 @@ def _check_part(recording: Recording, part: Part) -> None:
     latest = recording.scenes[-1] if recording.scenes else {"step": -1}
     scene_steps = [latest["step"], *part.scenes, part.stop + 1]
     mark_steps = [0, *(mark.step for mark in (*recording.traffic[-1:], *part.traffic)), part.stop]
+    blocks = [(each.start, each.stop) for each in recording.messages.blocks[-1:]]
+    blocks += [block[:2] for block in part.messages]
+    block_steps = [0, *(step for block in blocks for step in block), part.stop]
+    state_steps = [*(step for step, _ in recording.states[-1:]), *part.states, part.stop]
     arrays = [*series, *(array for scene in part.scenes.values() for array in scene.values())]
     if not (
         not recording.complete
@@ -192,7 +274,7 @@ def _check_part(recording: Recording, part: Part) -> None:
         and all(array.dtype.kind in "biuf" for array in arrays)
         and all(start <= step < part.stop for step in (*part.changes, *part.lateness))
         and scene_steps == sorted(set(scene_steps))
-        and mark_steps == sorted(mark_steps)
+        and all(steps == sorted(steps) for steps in (mark_steps, block_steps, state_steps))
         and (part.result is None or isinstance(part.result.get("digest"), str))
     ):
         raise ValueError
@@ -205,6 +287,14 @@ def _add(recording: Recording, part: Part) -> None:
     recording.lateness |= part.lateness
     recording.events += part.events
     recording.traffic += part.traffic
+    recording.outcomes |= part.outcomes
+    recording.messages.vocabulary = part.vocabulary or recording.messages.vocabulary
+    recording.messages.blocks += [Block(*block) for block in part.messages]
+    recording.states += part.states.items()
+    recording.turns, recording.segments = (
+        part.turns or recording.turns,
+        part.segments or recording.segments,
+    )
     recording.notes += part.notes
     recording.result = None if part.result is None else Fields(part.result)
     for step, changed in part.scenes.items():

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,9 @@ def chain_to(file: pq.ParquetFile, named: str, most_lost: int) -> list[Row]:
         raise InputError("Only messages of an Agent know their cause. For a token, use `follow`.")
     last = _find(file, named)
     chain = _with_ancestors(file, last)
-    lost = heapq.nlargest(most_lost, _lost_beside(file, chain), key=_order)
+    lost = heapq.nlargest(
+        most_lost, filter(lost_beside(chain), _lost_near(file, chain)), key=_order
+    )
     return [row | {"role": "chain"} for row in chain] + [
         row | {"role": "lost"} for row in reversed(lost)
     ]
@@ -57,7 +59,7 @@ def _find(file: pq.ParquetFile, named: str) -> Row:
 
 def _with_ancestors(file: pq.ParquetFile, last: Row) -> list[Row]:
     """A message arrives before it causes anything, so one pass backwards meets them all."""
-    chain, wanted = [last], _parent(last)
+    chain, wanted = [last], parent_of(last)
     for group in reversed(range(file.num_row_groups)):
         if wanted is None:
             break
@@ -73,30 +75,36 @@ def _with_ancestors(file: pq.ParquetFile, last: Row) -> list[Row]:
             if not (row := next((each for each in copies if each["receiver"] == reader), None)):
                 break
             found.append(row["row"])
-            wanted, reader = _parent(row), row["sender"]
+            wanted, reader = parent_of(row), row["sender"]
         if found:
             chain += file.read_row_group(group).take(found).to_pylist()
     return chain[::-1]
 
 
-def _lost_beside(file: pq.ParquetFile, chain: list[Row]) -> Iterator[Row]:
-    """Other copies of its messages, others with their causes, and what a timer waited for."""
+def lost_beside(chain: list[Row]) -> Callable[[Row], bool]:
+    """Tells other copies of its messages, others with their causes, and what a timer waited for."""
     messages = {_id(row) for row in chain if row["entry"] is None}
     causes = {_cause(row) for row in chain}
     waits = defaultdict(list)
     for row in chain:
         if row["timer_step"] is not None:
             waits[row["sender"]].append((row["timer_step"], row["step"]))
-    agents = pa.array({row["sender"] for row in chain}, pa.int32())
-    theirs = pc.field("sender").isin(agents) | pc.field("receiver").isin(agents)
-    sieve = keeping(_LOST & theirs & (pc.field("step") <= chain[-1]["step"]))
     shown = {_order(row) for row in chain}
-    for row in rows_in(file, groups_with(file, sieve, [*_IDS, "receiver", "cause"]), sieve):
+
+    def is_beside(row: Row) -> bool:
         spans = (*waits.get(row["sender"], ()), *waits.get(row["receiver"], ()))
         was_awaited = any(first <= row["step"] < stop for first, stop in spans)
         is_kin = _id(row) in messages or _cause(row) in causes
-        if (is_kin or was_awaited) and _order(row) not in shown:
-            yield row
+        return (is_kin or was_awaited) and _order(row) not in shown
+
+    return is_beside
+
+
+def _lost_near(file: pq.ParquetFile, chain: list[Row]) -> Iterator[Row]:
+    agents = pa.array({row["sender"] for row in chain}, pa.int32())
+    theirs = pc.field("sender").isin(agents) | pc.field("receiver").isin(agents)
+    sieve = keeping(_LOST & theirs & (pc.field("step") <= chain[-1]["step"]))
+    return rows_in(file, groups_with(file, sieve, [*_IDS, "receiver", "cause"]), sieve)
 
 
 def _is_message() -> pc.Expression:
@@ -104,7 +112,7 @@ def _is_message() -> pc.Expression:
     return pc.field("fate").is_valid() & pc.field("trigger").is_valid()
 
 
-def _parent(row: Row) -> Id | None:
+def parent_of(row: Row) -> Id | None:
     if not row["parent"]:
         return None
     step, sender, seq = map(int, row["parent"].split(":"))

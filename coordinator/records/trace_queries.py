@@ -23,8 +23,8 @@ from ..inputs.naming import named_spans
 from ..inputs.parameters import Options, parameter
 from ..messaging.ledger import FATES
 from .trace_causes import chain_to, id_of
+from .trace_rows import FORMAT_VERSION, METADATA_KEY
 from .trace_scans import FieldSieve, Row, equal, groups_with, keeping, rows_in, scan
-from .tracing import FORMAT_VERSION, METADATA_KEY
 
 _MESSAGE_ID = re.compile(r"(\d{1,9}):(\d{1,9}):(\d{1,9})", re.ASCII)
 _TOTALLED_BY = ("kind", "fate", "sender")
@@ -202,10 +202,15 @@ def _follow(file: pq.ParquetFile, tokens: dict[str, Row], message_id: str) -> li
     same = {name: found[name] for name in ("kind", *token["same"])}
     is_alike = keeping(equal(same))
     alike = rows_in(file, groups_with(file, is_alike, list(same)), is_alike)
+    return path_of_token(alike, token["hops"], found)
+
+
+def path_of_token(alike: Iterable[Row], hops: str, found: Row) -> list[Row]:
+    """Of the transmissions of identical tokens, those of the one that `found` carried."""
     transmissions = defaultdict(list)
     for row in sorted(alike, key=lambda row: (_id(row), row["attempt"])):
         transmissions[_id(row)].append(row)
-    following = _next_hops(transmissions, token["hops"])
+    following = _next_hops(transmissions, hops)
     preceding = {after: before for before, after in following.items()}
     hop: Any = _id(found)
     while hop in preceding:

@@ -97,7 +97,8 @@ def test_a_paced_run_repeats_from_its_recording_and_not_from_its_seed():
 
 def test_a_cut_recording_is_verified_as_far_as_it_goes():
     run("team", record="m.rec", **INLINE)
-    Path("m.rec").write_bytes(Path("m.rec").read_bytes()[:-2500])
+    whole = Path("m.rec").read_bytes()
+    Path("m.rec").write_bytes(whole[: len(whole) // 2])
     assert verified().matches and 0 < verified().steps < 60 and verified().recorded is None
 
 

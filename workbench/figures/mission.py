@@ -20,8 +20,15 @@ MOST_NAMES = 40  # that fit along an axis
 
 def plot_mission(result: Result, path: PathLike) -> None:
     """Save the picture of a mission as PNG, SVG or PDF."""
-    draw = draw_observation if result.simulation.name == "observe" else _draw_measures
-    save_figure(draw(result), path)
+    save_figure(figure_of(result), path)
+
+
+def figure_of(result: Result) -> Figure:
+    if hasattr(result, "segments"):
+        from .scenario import draw_scenario
+
+        return draw_scenario(result)  # pyright: ignore[reportArgumentType]
+    return (draw_observation if result.simulation.name == "observe" else _draw_measures)(result)
 
 
 def _draw_measures(result: Result) -> Figure:

@@ -10,10 +10,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ...coordinator.contract import Measure
-from ...coordinator.formats.files import PathLike
 from ..scenarios.director import ScenarioResult
 from ..scenarios.segments import Segment
-from .style import COLOURS, panel_grid, save_figure, thinned
+from .style import COLOURS, panel_grid, thinned
 
 MOST_LISTED = 6
 _SERIES = {"color": "#999999", "linewidth": 0.9}
@@ -22,11 +21,10 @@ _PREDICTED = {"color": COLOURS[1], "linewidth": 1.8, "linestyle": ":"}
 _BAND = {"color": COLOURS[1], "alpha": 0.12, "linewidth": 0}
 
 
-def plot_scenario(result: ScenarioResult, path: PathLike) -> None:
-    """Save the picture of a scenario's result as PNG, SVG or PDF."""
+def draw_scenario(result: ScenarioResult) -> Figure:
     series = {name: values[0] for name, values in result.world.series(0, result.steps).items()}
     title = f"{result.title}, seed {result.config.seed}"
-    save_figure(draw_segments(title, result.simulation.measures, series, result.segments), path)
+    return draw_segments(title, result.simulation.measures, series, result.segments)
 
 
 def draw_segments(

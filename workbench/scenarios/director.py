@@ -20,7 +20,7 @@ from ..simulations import BUILT_IN, find_simulation
 from .orders import expected
 from .reading import Scenario, ScenarioLike, load_scenario, parse_cue
 from .script import Script, Turn, rehearse
-from .segments import Segment, segments_of
+from .segments import Segment, segments_of, story_of
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ class Director:
         result = self.mission.result()
         plain = {each.name: getattr(result, each.name) for each in fields(result)}
         title = self.scenario.title or self.scenario.source
-        return ScenarioResult(**plain, title=title, segments=self.segments())
+        segments = self.segments()
+        self.mission.annotate(story_of(self.turns, segments))
+        return ScenarioResult(**plain, title=title, segments=segments)
 
     def _act(self) -> None:
         mission, due = self.mission, self._script.next_step(self._next_step)
@@ -129,11 +131,12 @@ class Autopilot(Director):
         require: Texts = None,
         free: Texts = None,
         model: ModelLike = None,
+        label: str = "",
     ) -> None:
         goal = {"maximize": maximize, "minimize": minimize, "target": target}
         goal |= {"require": require, "free": free}
         event = {name: value for name, value in goal.items() if value is not None}
-        cue = parse_cue(event | {"step": mission.step, "autopilot": True})
+        cue = parse_cue(event | {"step": mission.step, "autopilot": True, "label": label})
         super().__init__(mission, Scenario("the autopilot's goal", "Autopilot", cues=(cue,)), model)
 
 

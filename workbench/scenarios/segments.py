@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ...coordinator.engine.mission import Mission
+from ...coordinator.records.recording import Story
 from ...learning.configuring.proposal import bands_json
 from ...learning.model import Band, Model
 from ...teamsim.protocol import WINDOW
@@ -50,6 +51,12 @@ def segments_of(
         _segment(mission, turn, stop, model, settle)
         for turn, stop in zip(openers, stops, strict=False)
     ]
+
+
+def story_of(turns: Iterable[Turn], segments: Iterable[Segment]) -> Story:
+    """What a recording keeps of them, since a replay could not work them out."""
+    told = [(turn.step, turn.label, turn.settings) for turn in turns]
+    return Story(told, [segment._asdict() for segment in segments])
 
 
 def _joined(turns: list[Turn]) -> Turn:

@@ -1,10 +1,11 @@
 """The values in a form: a mission's inputs, and the edits that have not been applied yet."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ....coordinator.contract import Simulation
 from ....coordinator.errors import InputError
-from ....coordinator.inputs.parameters import Options, Parameter
+from ....coordinator.inputs.parameters import Parameter
 from . import words
 
 Loader = Callable[[Parameter, str], Any]
@@ -27,21 +28,16 @@ class Draft:
     def __init__(
         self,
         checked: Callable[[Mapping[str, Any]], dict[str, Any]],
-        declarations: type[Options],
-        given: Mapping[str, Any],
         load: Loader,
-        without: Collection[str] = (),
+        simulation: type[Simulation[Any]],
+        given: Mapping[str, Any],
     ) -> None:
         self._checked, self._load = checked, load
-        self.parameters: dict[str, Parameter] = {
-            name: each
-            for name, each in declarations.parameters().items()
-            if name not in without and each.kind is not object
-        }
+        self.parameters: dict[str, Parameter] = {}
         self.edits: dict[str, Any] = {}  # as typed
         self.faults: dict[str, str] = {}
         self.revision = 0
-        self.rebase(given)
+        self.rebase(given, simulation)
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -57,8 +53,15 @@ class Draft:
     def changes_a_fixed_input(self) -> bool:
         return any(self.parameters[name].changes == "fixed" for name in self.changes)
 
-    def rebase(self, given: Mapping[str, Any]) -> None:
+    def rebase(
+        self, given: Mapping[str, Any], simulation: type[Simulation[Any]] | None = None
+    ) -> None:
         """Start from these inputs, and the defaults of all others."""
+        if simulation:
+            self.parameters = _on_the_form(simulation)
+            # Reloaded code has other loaders, although its inputs may be the same.
+            self.declarations = [each._replace(load=None) for each in self.parameters.values()]
+            self.edits = {n: edit for n, edit in self.edits.items() if n in self.parameters}
         self.given = dict(given)
         self.base = self._checked(self.given)
         self._review()
@@ -77,6 +80,11 @@ class Draft:
             return self._load(declared, text)
         except InputError as error:
             return Unloadable(text, words.sentence(error))
+
+    def read_again(self) -> dict[str, Any]:
+        """The edits that name files, as `load` gives them now."""
+        edits = [(self.parameters[name], str(edit)) for name, edit in list(self.edits.items())]
+        return {each.name: self.load(each, text) for each, text in edits if each.load}
 
     def edit(self, values: Mapping[str, Any]) -> None:
         for name, value in values.items():
@@ -110,6 +118,13 @@ class Draft:
         typed = self.edits[name]
         emptied = isinstance(typed, str) and not typed.strip()
         return None if emptied and self.parameters[name].optional else typed
+
+
+def _on_the_form(simulation: type[Simulation[Any]]) -> dict[str, Parameter]:
+    shown = simulation.presentation
+    elsewhere = {*shown.compared, shown.steering and shown.steering.input}
+    declared = simulation.Config.parameters().items()
+    return {n: each for n, each in declared if n not in elsewhere and each.kind is not object}
 
 
 def _identity(value: Any) -> tuple[Any, str]:

@@ -28,7 +28,7 @@ class Folder:
         if not (self.holds(text) and self.holds(text.rpartition(":")[0])):
             raise InputError(
                 f"The page reads only files under the folder that it was started in, and "
-                f"{text[:80]!r} is not. Move the file there, or name it on the command line."
+                f"{text[:80]!r} is not. Move the file there."
             )
 
     def files(self, suffix: str, mark: bytes = b"") -> list[str]:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from ....coordinator.errors import InputError
 from ....learning.model import Band, Model
-from ....workbench.models.held_inputs import NotLearned
 from ....workbench.scenarios.orders import known_inputs
 from . import words
 
@@ -14,21 +13,10 @@ from . import words
 class Forecast(NamedTuple):
     bands: Mapping[str, Band] = {}
     problem: str = ""
-    remedy: str = ""  # commands that make a model which knows
 
 
-def forecast(model: Model, config: Mapping[str, Any]) -> Forecast:
-    return _forecast(model, tuple(config.items()))
-
-
-def output_label(name: str) -> str:
-    return "Bytes a run" if name == "bytes" else words.label(name)
-
-
-def explained(error: Exception) -> Forecast:
-    """Of the remedies, the page offers only a model that knows more."""
-    problem = getattr(error, "problem", error)
-    return Forecast({}, words.sentence(problem), error.remedy if type(error) is NotLearned else "")
+def forecast(model: Model | None, config: Mapping[str, Any]) -> Forecast:
+    return _forecast(model, tuple(config.items())) if model else Forecast()
 
 
 @functools.lru_cache(maxsize=4096)
@@ -36,4 +24,4 @@ def _forecast(model: Model, inputs: tuple[tuple[str, Any], ...]) -> Forecast:
     try:
         return Forecast(model.predict(known_inputs(model, dict(inputs))))
     except InputError as error:
-        return explained(error)
+        return Forecast(problem=words.cause(error))

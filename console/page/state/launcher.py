@@ -1,34 +1,34 @@
 """Starts missions as the command line chose, from the files that the page may read."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ....agents.observation.simulation import Observation
 from ....coordinator.cluster.ray_session import local_cores
 from ....coordinator.contract import Simulation
-from ....coordinator.engine.mission import Mission
 from ....coordinator.engine.run_options import RunOptions
 from ....coordinator.errors import InputError, suggest
 from ....coordinator.formats.files import PathLike
 from ....coordinator.formats.toml_files import keyed
-from ....coordinator.inputs.parameters import Loaded, Parameter
-from ....coordinator.running import open_mission
-from ....teamsim.simulation import TeamSim
+from ....coordinator.inputs.parameters import Parameter
+from ....learning.model import Model
 from ....workbench.models.questions import load_model
-from ....workbench.scenarios.reading import Scenario, load_scenario
+from ....workbench.scenarios.director import model_for
+from ....workbench.scenarios.reading import Scenario, load_scenario, scenario_names
 from ....workbench.scenarios.script import rehearse
+from ....workbench.simulations import find_simulation
 from .folder import Folder
 
-LIVE_STEPS = 1_000_000
+USUAL_SIMULATIONS = ("team", "observe")
 ACTORS_EACH = 2, 4  # by the cores at hand, unless `actors` says otherwise
-SIMULATIONS: dict[str, type[Simulation[Any]]] = {"team": TeamSim, "observe": Observation}
+_SCENARIO_MARK = rb"(?i)\[\s*(event|start)"  # tells a scenario from the other TOML files
+Kind = type[Simulation[Any]]
 
 
 class Launcher:
     def __init__(
         self,
+        simulation: Any = None,
         *,
         planner: str | Sequence[str] = (),
         set: Mapping[str, Any] = {},
@@ -38,22 +38,27 @@ class Launcher:
     ) -> None:
         self.folder = Folder(Path.cwd())
         self.options = RunOptions.parse(where)
-        self.planners = [planner] if isinstance(planner, str) else list(planner)
-        self._trusted = {str(value).strip() for value in (*self.planners, *set.values())}
-        for each in self.planners:
-            Observation.Config.parse({"planner": each})
-        self._model_file = model
-        if model is not None and (origin := self.model.card.origin) and origin.simulation != "team":
-            raise InputError(f"`model` was trained on {origin.simulation}, and not on team.")
-        self.inputs = _shared_out(set)
+        named = USUAL_SIMULATIONS if simulation is None else [simulation]
+        found = [(find_simulation(source), source) for source in named]
+        self.simulations = {kind.name: kind for kind, _ in found}  # as they were at the start
+        self.sources = {kind.name: source for kind, source in found}
+        self.inputs = self._shared_out(set)
+        planners = [planner] if isinstance(planner, str) else list(planner)
+        self.offers = {"planner": planners}  # further choices for an input
+        self.first = found[0][0].name  # the simulation that the page opens with
+        for each in planners:
+            self.first = next(n for n, own in self._shared_out({"planner": each}).items() if own)
+        self._trusted = {str(value).strip() for value in (*planners, *set.values())}
+        self.model_file, self._models = model, {}
+        if model is not None:
+            loaded = load_model(model)
+            origin = loaded.card.origin
+            self._models[self._offered(origin and origin.simulation, "`model`")] = loaded
         self.scenario = None if scenario is None else load_scenario(scenario)
         if self.scenario:
             self._trusted |= {str(value).strip() for value in self.scenario.start.values()}
-            self.starting_inputs(self.scenario)
-
-    @functools.cached_property
-    def model(self) -> Any:
-        return load_model(self._model_file)
+            self.first = self._offered(self.scenario.simulation, self.scenario.source)
+            self.starting_inputs(self.scenario, self.simulations[self.first], {})
 
     def load(self, declared: Parameter, text: str) -> Any:
         """What an input names, if it is in the folder or was named on the command line."""
@@ -63,81 +68,86 @@ class Launcher:
             self.folder.check(text)
         return declared.load(str(text))
 
-    def start(self, simulation: type[Simulation[Any]], inputs: Mapping[str, Any]) -> Mission:
-        """A live mission. Its files are read anew, so a restart takes up an edited planner."""
-        declared = simulation.Config.parameters()
-        fresh = {
-            name: self.load(declared[name], value) if isinstance(value, Loaded) else value
+    def loaded(self, kind: Kind, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the inputs that the simulation has, with their files read anew."""
+        declared = kind.Config.parameters()
+        return {
+            name: self.load(declared[name], str(value)) if declared[name].load else value
             for name, value in inputs.items()
+            if name in declared
         }
-        made = _unending(simulation, fresh)
+
+    def placed(self, simulation: Simulation[Any]) -> RunOptions:
+        """Where a live mission runs. It has few actors, since other tabs have missions too."""
         cores, (fewest, most) = local_cores(), ACTORS_EACH
-        usual = min(made.wanted_actors(cores), max(fewest, min(most, cores // 2)))
+        usual = min(simulation.wanted_actors(cores), max(fewest, min(most, cores // 2)))
         actors = self.options.actors or (usual if self.options.backend == "ray" else 1)
-        options = self.options.values() | {"actors": min(actors, len(made.groups()))}
-        return open_mission(made, RunOptions.parse(options))
+        actors = min(actors, len(simulation.groups()))
+        return RunOptions.parse(self.options.values() | {"actors": actors})
+
+    def model(self, kind: Kind, scenario: Scenario | None = None) -> Model | None:
+        return model_for(scenario or Scenario(""), kind, self._models.get(kind.name))
+
+    def own_model(self, kind: Kind) -> dict[str, Any]:
+        """The option that gives a command the same model."""
+        return {"model": self.model_file} if kind.name in self._models else {}
+
+    def scenario_names(self, kind: Kind) -> list[str]:
+        known = [*filter(None, [self.scenario]), *map(load_scenario, scenario_names())]
+        suitable = [each.source for each in known if self._is_for(each, kind)]
+        return list(dict.fromkeys([*suitable, *self.folder.files(".toml", _SCENARIO_MARK)]))
 
     def scenario_at(self, name: str) -> Scenario:
         """A shipped scenario, or one that is in the folder with all that it names."""
-        if self.scenario and name == self.scenario.source:
-            return self.scenario
-        self.folder.check(name)
-        scenario = load_scenario(name)
-        if scenario.model:
-            self.folder.check(str(scenario.model))
-        return scenario
+        if not (self.scenario and name == self.scenario.source):
+            self.folder.check(name)
+            if (scenario := load_scenario(name)).model:
+                self.folder.check(str(scenario.model))
+            return scenario
+        return load_scenario(name)
 
-    def starting_inputs(self, scenario: Scenario) -> dict[str, Any]:
-        """Check a whole scenario, and return the inputs that it starts with."""
-        simulation = SIMULATIONS.get(simulation_of(scenario))
-        if simulation is None:
-            raise InputError(f"{scenario.source} is for neither team nor observe.")
-        declared = simulation.Config.parameters()
+    def starting_inputs(
+        self, scenario: Scenario, kind: Kind, kept: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Check a whole scenario, and return its starting inputs with those that override them."""
+        if not self._is_for(scenario, kind):
+            other = scenario.simulation or USUAL_SIMULATIONS[0]
+            raise InputError(f"{scenario.source} is a scenario for {other}, not {kind.name}.")
+        declared = kind.Config.parameters()
         try:
-            inputs = keyed(scenario.start, declared, "[start]")
-            inputs.pop("steps", None)
-            for name, value in inputs.items():
-                if declared[name].load:
-                    inputs[name] = self.load(declared[name], str(value))
+            inputs = self.loaded(kind, keyed(scenario.start, declared, "[start]"))
             for cue in scenario.cues:  # an event's files would be read before it is refused
-                for name, value in keyed(cue.set | cue.drift, declared, "the inputs").items():
-                    self.load(declared[name], str(value))
-            inputs |= self.inputs[simulation.name]
-            made = _unending(simulation, inputs)
+                self.loaded(kind, keyed(cue.set | cue.drift, declared, "the inputs"))
+            inputs |= self.inputs[kind.name] | dict(kept)
+            simulation = kind(kind.Config.parse(inputs))
         except InputError as error:
             raise InputError(f"In {scenario.source}: {error}") from None
-        rehearse(scenario, made, self.model_for(scenario))
+        rehearse(scenario, simulation, self.model(kind, scenario))
         return inputs
 
-    def model_for(self, scenario: Scenario) -> Any:
-        if scenario.model and self._model_file is None:
-            return load_model(scenario.model)
-        return self.model if simulation_of(scenario) == "team" else None
+    def _is_for(self, scenario: Scenario, kind: Kind) -> bool:
+        """One that names no simulation is for the first on offer."""
+        return (scenario.simulation or next(iter(self.simulations))).lower() == kind.name.lower()
 
-
-def simulation_of(scenario: Scenario) -> str:
-    return (scenario.simulation or "team").lower()
-
-
-def _unending(simulation: type[Simulation[Any]], inputs: Mapping[str, Any]) -> Simulation[Any]:
-    length = {} if inputs.get("tracks") else {"steps": LIVE_STEPS}  # tracks set their own
-    return simulation(simulation.Config.parse({**inputs, **length}))
-
-
-def _shared_out(inputs: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """Each simulation's share of the inputs, checked and loaded."""
-    known = {name for each in SIMULATIONS.values() for name in each.Config.parameters()}
-    for name in inputs:
-        if name == "steps":
+    def _offered(self, name: str | None, what: str) -> str:
+        offered = {each.lower(): each for each in self.simulations}
+        if name and name.lower() not in offered:
             raise InputError(
-                "A mission on the page runs until you pause it. Drop steps from `set`."
+                f"{what} is for {name}, and the page shows {' and '.join(self.simulations)}. "
+                "Name that simulation: teamwire ui FILE.py:NAME."
             )
-        if name not in known:
-            raise InputError(f"There is no input `{name}`. {suggest(name, sorted(known))}")
-    shares = {}
-    for simulation in SIMULATIONS.values():
-        own = {n: value for n, value in inputs.items() if n in simulation.Config.parameters()}
-        config = simulation.Config.parse(own)
-        simulation(config).check(config)
-        shares[simulation.name] = {name: getattr(config, name) for name in own}
-    return shares
+        return offered[name.lower()] if name else next(iter(self.simulations))
+
+    def _shared_out(self, inputs: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        """Each simulation's share of the inputs, checked and loaded."""
+        known = {name for kind in self.simulations.values() for name in kind.Config.parameters()}
+        if unknown := [name for name in inputs if name not in known]:
+            hint = suggest(unknown[0], sorted(known))
+            raise InputError(f"There is no input `{unknown[0]}`. {hint}")
+        shares = {}
+        for kind in self.simulations.values():
+            own = {n: value for n, value in inputs.items() if n in kind.Config.parameters()}
+            config = kind.Config.parse(own)
+            kind(config).check(config)
+            shares[kind.name] = {name: getattr(config, name) for name in own}
+        return shares

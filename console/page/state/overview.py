@@ -1,141 +1,137 @@
-"""A mission as it stands at one step, live or recorded. Every panel draws from one of these."""
+"""A mission at one step, live or recorded. Every panel draws from one of these."""
 
 import bisect
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....coordinator.arrays import with_room
-from ....coordinator.contract import Measure
-from ....coordinator.engine.mission import Mission
-from ....coordinator.engine.result import traffic_of
+from ....coordinator.engine.changes import ChangeHistory
 from ....coordinator.messaging.ledger import Ledger
-from ....coordinator.records.recording import Event, Recording
-
-LEDGER_SECONDS = 0.5  # between readings of a ledger that has to be fetched from the hosts
+from ....coordinator.records.recording import Recording
+from ....learning.model import Band
+from ....workbench.scenarios.script import Turn
+from ....workbench.scenarios.segments import Segment
 
 
 class Traffic(NamedTuple):
-    step: int
-    by_kind: Mapping[str, Mapping[str, int]]  # messages and bytes
+    """The totals before `step`."""
+
+    step: int = 0
+    by_kind: Mapping[str, Mapping[str, int]] = {}  # messages and bytes
     fates: Mapping[str, int] = {}
-    ledger: Ledger | None = None  # a recording has none
+    causes: Mapping[str, int] = {}
+    radio: Mapping[str, Any] = {}
+    ledger: Ledger | None = None  # only a live mission has these two
     wire: Mapping[str, Any] = {}
 
 
 class Overview(NamedTuple):
-    """Nothing in it changes later, so any thread may read it."""
+    """Nothing in it changes later, and its recording only grows, so any thread may read it."""
 
-    simulation: str
-    step: int
-    measures: Mapping[str, Measure]
-    first: Mapping[str, Any]  # the inputs at the start
-    given: Sequence[str]  # the names of those that were not left to their defaults
-    config: Mapping[str, Any]  # those under which the next step runs
-    changes: Mapping[int, Mapping[str, Any]]  # up to this step, in order
-    events: Sequence[Event]
-    series: Mapping[str, np.ndarray]
-    sent: np.ndarray  # rows of (step, bytes sent before it)
+    recording: Recording  # of a live mission, what has been kept
+    step: int  # on show
+    steps: int  # that have run
+    config: Mapping[str, Any]  # the inputs under which the step on show runs
+    changes: Mapping[int, Mapping[str, Any]]  # of all the steps, as are the next three
+    turns: Sequence[Turn]
+    segments: Sequence[Segment]
+    results: Mapping[str, float | None]
     traffic: Traffic
-    scene: Any = None
+    scene: Mapping[str, Any]
     digest: str = ""  # known only at rest
+    # Only of a live mission:
+    simulation: Any = None
     actors: int = 0
+    intervened: bool = False  # whether a person has changed it
+    orders: str = ""  # a person's steering
 
+    @property
+    def series(self) -> dict[str, np.ndarray]:
+        return {name: values[: self.step] for name, values in self.recording.series.items()}
 
-class MissionReader:
-    """Follows a live mission. A look costs the same however long the mission has run."""
-
-    def __init__(self, mission: Mission) -> None:
-        self.mission = mission
-        self.events: list[Event] = []
-        self._series = {name: np.zeros(0) for name in mission.simulation.measures}
-        self._sent, self._readings = np.zeros((1, 2)), 1
-        self._step, self._traffic, self._traffic_due = 0, Traffic(0, {}), 0.0
-
-    def look(self, at_rest: bool, events: Sequence[Event] = ()) -> Overview:
-        mission, step, first = self.mission, self.mission.step, self.mission.simulation.config
-        for name, values in mission.series(self._step).items():
-            self._series[name] = with_room(self._series[name], step)
-            self._series[name][self._step : step] = values
-        self._step = step
-        if at_rest or mission.simulation.has_positions or time.monotonic() >= self._traffic_due:
-            self._read_traffic()
-        return Overview(
-            simulation=mission.simulation.name,
-            step=step,
-            measures=mission.simulation.measures,
-            first=vars(first),
-            given=[name for name in vars(first) if name in first.model_fields_set],
-            config=vars(mission.config),
-            changes=mission.history.between(0, step + 1),
-            events=[event for event in (*events, *self.events) if event.step <= step],
-            series={name: values[:step] for name, values in self._series.items()},
-            sent=self._sent[: self._readings],
-            traffic=self._traffic,
-            scene=scene_of(mission),
-            digest=mission.result().digest if at_rest and step else "",
-            actors=len(mission.placement.plan.blocks),
-        )
-
-    def _read_traffic(self) -> None:
-        mission = self.mission
-        ledger = mission.ledger()
-        totals = traffic_of(mission.simulation, ledger, 0)
-        if mission.step > self._traffic.step:
-            self._sent = with_room(self._sent, self._readings + 1)
-            self._sent[self._readings] = mission.step, totals["bytes"]
-            self._readings += 1
-        wire = mission.placement.wire.summary()
-        self._traffic = Traffic(mission.step, totals["by_kind"], totals["fates"], ledger, wire)
-        self._traffic_due = time.monotonic() + LEDGER_SECONDS
-
-
-class RecordingReader:
-    """A recording, read at any step."""
-
-    def __init__(self, recording: Recording) -> None:
-        self.recording = recording
-        marks = [(mark.step, sum(mark.bytes.values())) for mark in recording.traffic]
-        self._sent = np.array([(0, 0), *marks], float)
-
-    def look(self, step: int) -> Overview:
+    def at(self, step: int | None) -> "Overview":
+        """The same mission at an earlier step."""
+        if step is None or step >= self.step:
+            return self
         recording = self.recording
-        passed = bisect.bisect_right(recording.traffic, step, key=lambda mark: mark.step)
-        traffic = Traffic(0, {})
-        if recording.traffic:
-            mark = recording.traffic[max(0, passed - 1)]
-            by_kind = {
-                kind: {"messages": count, "bytes": mark.bytes.get(kind, 0)}
-                for kind, count in mark.messages.items()
-            }
-            traffic = Traffic(mark.step, by_kind)
-        return Overview(
-            simulation=recording.simulation,
+        return self._replace(
             step=step,
-            measures=recording.measures,
-            first=recording.config,
-            given=list(recording.given),
-            config=recording.config_at(step),
-            changes=recording.history.between(0, step + 1),
-            events=[event for event in recording.events if event.step <= step],
-            series={name: values[:step] for name, values in recording.series.items()},
-            sent=self._sent[: passed + 1],
-            traffic=traffic,
-            scene=recording.scene(step),
-            digest=recording.result["digest"] if recording.result else "",
+            config=recording.config | ChangeHistory(self.changes).before(step + 1),
+            traffic=traffic_at(recording, step),
+            scene=recording.scene(step) or {},
         )
 
 
-def scene_of(mission: Mission) -> Any:
-    """The field, if the world has one. Orders given since the last step show at once."""
-    show, config = getattr(mission.world, "scene", None), mission.config
-    if not callable(show):
-        return None
-    scene: Any = show()
-    orders, destinations = config.steering(), scene.destinations.copy()
-    for observer, place in orders.items():
-        destinations[observer] = place
-    steered = np.isin(np.arange(len(destinations)), list(orders))
-    return scene._replace(destinations=destinations, steered=steered)
+def overview_of(recording: Recording) -> Overview:
+    """A recording at its end."""
+    steps, result = recording.steps, recording.result or {}
+    return Overview(
+        recording=recording,
+        step=steps,
+        steps=steps,
+        config=recording.config_at(steps),
+        changes=recording.changes,
+        turns=_turns(recording),
+        segments=_segments(recording),
+        results=_numbers(result.get("results")),
+        traffic=traffic_at(recording, steps),
+        scene=recording.scene(steps) or {},
+        digest=result.get("digest", ""),
+    )
+
+
+def traffic_at(recording: Recording, step: int) -> Traffic:
+    """The latest totals at or before `step`."""
+    marks = recording.traffic
+    if not (passed := bisect.bisect_right(marks, step, key=lambda mark: mark.step)):
+        return Traffic()
+    mark = marks[passed - 1]
+    by_kind = {
+        kind: {"messages": count, "bytes": mark.bytes.get(kind, 0)}
+        for kind, count in mark.messages.items()
+    }
+    if outcome := recording.outcomes.get(mark.step):
+        return Traffic(mark.step, by_kind, outcome.fates, outcome.causes, outcome.radio)
+    totals = (recording.result or {}).get("traffic") if mark.step == recording.steps else None
+    fates = totals.get("fates") if isinstance(totals, dict) else None  # all that older files have
+    return Traffic(mark.step, by_kind, _numbers(fates))
+
+
+def _numbers(stored: Any) -> dict[str, Any]:
+    """A recording's result may hold anything."""
+    entries = stored.items() if isinstance(stored, dict) else ()
+    return {str(name): each for name, each in entries if isinstance(each, int | float | None)}
+
+
+def _turns(recording: Recording) -> list[Turn]:
+    """Where events have names, the changes between them are the stages of a drift."""
+    if recording.turns:
+        return [Turn(step, label, changes, None) for step, label, changes in recording.turns]
+    named = [(event.step, event.label) for event in recording.events]
+    return [
+        Turn(step, label, recording.changes.get(step, {}), None)
+        for step, label in named or [(step, "Changed") for step in recording.changes]
+    ]
+
+
+def _segments(recording: Recording) -> list[Segment]:
+    """Without stored ones there are only the predictions: a result is not a line's mean."""
+    stored = [Segment(**dict(each)) for each in recording.segments]
+    events = sorted((each for each in recording.events if each.predicted), key=lambda e: e.step)
+    stops = [*(each.step for each in events[1:]), recording.steps]
+    predicted = [
+        Segment(
+            step,
+            stop,
+            label,
+            {},
+            None,
+            (step, stop),
+            True,
+            {n: Band(*b) for n, b in bands.items()},
+            {},
+        )
+        for (step, label, bands), stop in zip(events, stops, strict=False)
+    ]
+    return stored or predicted

@@ -1,83 +1,89 @@
 """Runs live missions in a thread of their own, since a mission blocks and is not thread-safe."""
 
 import collections
+import contextlib
 import logging
 import math
 import queue
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Any
 
-from ....coordinator.engine.mission import Mission
 from ....coordinator.errors import InputError, RunError
-from ....coordinator.records.recording import Event
 from . import words
-from .overview import MissionReader, Overview
+from .live_mission import LiveMission
+from .overview import Overview
+from .selection import Selection
+from .stopping import Stopped, interrupt
 
-Outcome = TypeVar("Outcome")
 TURN_SECONDS = 0.04  # of stepping, after which the page's orders are heard
 MOST_BEHIND_SECONDS = 1.0  # a longer stall is not made up for
 UNWATCHED_SECONDS = 1.0  # a mission that no tab has shown for this long waits for one
 RATE_SECONDS = 3.0
 
+Order = tuple[Callable[[], Any], Future[None]]
 _logger = logging.getLogger(__name__)
 
 
-class Driver(Protocol):
-    """Advances a mission and changes it on the way, as a scenario or an autopilot does."""
+@dataclass
+class Controls:
+    """What a person has set. It outlasts the missions, and the runner too."""
 
-    events: list[Event]
+    speed: int = 20  # steps a second
+    shows_recent: bool = True  # the charts span the latest steps, and not all
+    selection: Selection = field(default_factory=Selection)
+    watched_at: float = field(default_factory=time.monotonic)
 
-    def advance(self, steps: int) -> Any: ...
+    def watch(self) -> None:
+        self.watched_at = time.monotonic()
+
+    @property
+    def watched(self) -> bool:
+        return time.monotonic() - self.watched_at < UNWATCHED_SECONDS
 
 
 class Runner:
     """Missions that advance in step with each other. Its methods return at once, in any thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, controls: Controls) -> None:
         self.overviews: tuple[Overview, ...] = ()  # the latest of each mission
         self.running = self.finished = self.closed = False
-        self.speed = 20  # steps a second
-        self.rate = 0.0  # as measured
+        self.rate = 0.0  # steps a second, as measured
         self.failure = ""  # why the missions cannot go on
-        self.drivers: list[Driver] = []  # one for each mission, or none
-        self.watched_at = time.monotonic()
+        self._controls = controls
+        self._busy_since: float | None = None
         self._opening: Future[None] | None = None
-        self._readers: list[MissionReader] = []
-        self._orders: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._missions: list[LiveMission] = []
+        self._orders: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
+        self._unanswered: set[Future[None]] = set()
         self._due_at, self._step_seconds = 0.0, TURN_SECONDS
         self._progress: collections.deque[tuple[float, int]] = collections.deque()
-        threading.Thread(target=self._work, name="mission", daemon=True).start()
+        self._ended: Future[None] = Future()
+        self._thread = threading.Thread(target=self._work, name="mission", daemon=True)
+        self._thread.start()
 
     @property
     def starting(self) -> bool:
         return self._opening is not None and not self._opening.done()
 
     @property
-    def watched(self) -> bool:
-        return time.monotonic() - self.watched_at < UNWATCHED_SECONDS
+    def busy_seconds(self) -> float:
+        """How long the thread has been at one piece of work."""
+        since = self._busy_since
+        return 0.0 if since is None else time.monotonic() - since
 
-    def watch(self) -> None:
-        self.watched_at = time.monotonic()
-
-    def open(
-        self,
-        starts: Sequence[Callable[[], Mission]],
-        driver: Callable[[Mission], Driver] | None = None,
-    ) -> Future[None]:
-        """Replace the missions with those that `starts` return."""
+    def open(self, missions: Iterable[LiveMission]) -> Future[None]:
+        """Replace the missions. `missions` is lazy, so that they start in the thread."""
 
         def replace() -> None:
             self._close_missions()
             self.failure, self.overviews, self._step_seconds = "", (), TURN_SECONDS
-            try:
-                for start in starts:
-                    self._readers.append(MissionReader(start()))
-                self.drivers = [driver(each.mission) for each in self._readers] if driver else []
-            except Exception as error:
-                self._fail(error)
+            with self._failing():
+                for each in missions:
+                    self._missions.append(each)
 
         self._opening = self._order(replace)
         return self._opening
@@ -90,135 +96,149 @@ class Runner:
         self.running = False
         return self._order(lambda: self._advance(1))
 
-    def change(
-        self, inputs: Callable[[Mission], Mapping[str, Any]], label: str, only: int | None = None
-    ) -> Future[None]:
-        """Change every mission, or just one, before the same step."""
+    def use(self, work: Callable[[Sequence[LiveMission]], Any]) -> Future[None]:
+        """Do something with the missions, between two steps."""
 
-        def change() -> None:
-            readers = self._live() if only is None else self._live()[only : only + 1]
-            changes = inputs(readers[0].mission)
-            for mission in (reader.mission for reader in readers):  # all take it, or none does
-                mission.simulation.check(mission.config.changed(changes))
-            for reader in readers:
-                reader.mission.change(**changes)
-                reader.events.append(Event(reader.mission.step, label))
+        def use() -> None:
+            if not self._missions:
+                raise RunError("The mission has stopped. Restart it first.")
+            work(self._missions)
 
-        return self._order(change)
+        return self._order(use)
 
-    def drive(self, driver: Callable[[Mission], Driver] | None) -> Future[None]:
-        """Hand each mission to a driver, or take it back."""
-
-        def hand_over() -> None:
-            readers, earlier = self._live(), self.drivers
-            self.drivers = [driver(reader.mission) for reader in readers] if driver else []
-            for reader, each in zip(readers, earlier, strict=False):
-                reader.events += each.events
-
-        return self._order(hand_over)
-
-    def use(self, index: int, work: Callable[[Mission], Outcome]) -> Future[Outcome]:
-        """Do something with one mission, between two steps."""
-        return self._order(lambda: work(self._live()[index].mission))
+    def look(self) -> Future[None]:
+        """Publish again, as after another agent was chosen."""
+        return self._order(lambda: None)
 
     def close(self) -> Future[None]:
-        """Hand the actors back, and end the thread."""
-        self.closed = True
-        closed = self._order(self._close_missions)
-        self._orders.put(None)
-        return closed
+        """End the thread, even in code that never returns, and hand the actors back."""
+        if not self.closed:
+            self.closed, self.running = True, False
+            self._orders.put(None)
+            for order in list(self._unanswered):
+                self._answer(order)
+            if self.busy_seconds:
+                interrupt(self._thread)
+        return self._ended
 
-    def _order(self, work: Callable[[], Outcome]) -> Future[Outcome]:
-        done: Future[Outcome] = Future()
+    def _order(self, work: Callable[[], Any]) -> Future[None]:
+        done: Future[None] = Future()
         done.set_running_or_notify_cancel()  # a tab that closes does not undo its last order
-
-        def carry_out() -> None:
-            try:
-                outcome = work()
-            except Exception as error:
-                done.set_exception(error)
-            else:
-                self._publish()
-                done.set_result(outcome)
-
-        self._orders.put(carry_out)
+        self._unanswered.add(done)
+        self._orders.put((work, done))
         return done
 
+    def _answer(self, order: Future[None], error: Exception | None = None) -> None:
+        with contextlib.suppress(KeyError):  # whichever thread takes it out answers it
+            self._unanswered.remove(order)
+            order.set_exception(error) if error else order.set_result(None)
+
     def _work(self) -> None:
-        while True:
-            going = self.running and self.watched and bool(self._readers) and not self.finished
-            if not going:
-                self._progress.clear()
-                self.rate = 0.0
-            elif not self._progress:
-                self._due_at = time.monotonic()
-                self._progress.append((self._due_at, self._readers[0].mission.step))
-            wait = self._due_at - time.monotonic() if going else 0.1 if self.running else None
+        with contextlib.suppress(Stopped):
+            while not self.closed:
+                self._do_what_is_next()
+        with contextlib.suppress(Stopped):
+            self._close_missions()
+        self._ended.set_result(None)
+
+    def _do_what_is_next(self) -> None:
+        going = self.running and self._controls.watched and bool(self._missions)
+        if not going:
+            self._progress.clear()
+            self.rate = 0.0
+        elif not self._progress:
+            self._due_at = time.monotonic()
+            self._progress.append((self._due_at, self._missions[0].mission.step))
+        wait = self._due_at - time.monotonic() if going else 0.1 if self.running else None
+        self._busy_since = order = None
+        with contextlib.suppress(queue.Empty):
+            order = self._orders.get(timeout=wait and max(0, wait))
+        self._busy_since = time.monotonic()
+        if self.closed:
+            return
+        if order:
+            work, done = order
             try:
-                order = self._orders.get(timeout=wait and max(0, wait))
-            except queue.Empty:
-                if going and self.running:
-                    self._take_turn()
-                continue
-            if order is None:
-                return
-            order()
+                work()
+            except Exception as error:
+                self._answer(done, error)
+            self._publish()
+            self._answer(done)
+        elif going and self.running:
+            self._take_turn()
 
     def _take_turn(self) -> None:
         """Run the steps that are due, but no more than fit in one turn."""
-        began, speed = time.monotonic(), self.speed
+        began, speed = time.monotonic(), self._controls.speed
         self._due_at = max(self._due_at, began - MOST_BEHIND_SECONDS)
         due = math.ceil(TURN_SECONDS * speed) + int((began - self._due_at) * speed)
         steps = max(1, min(due, int(TURN_SECONDS / self._step_seconds)))
-        self._advance(steps)
+        if self._controls.selection.condition:
+            self._advance_until_met(steps)
+        else:
+            self._advance(steps)
         now = time.monotonic()
         self._due_at += steps / speed
         self._step_seconds = max(1e-6, (now - began) / steps)
         self._publish()
         if self.overviews and self._progress:
-            self._progress.append((now, self.overviews[0].step))
+            self._progress.append((now, self.overviews[0].steps))
             while len(self._progress) > 2 and self._progress[1][0] < now - RATE_SECONDS:
                 self._progress.popleft()
             since, first = self._progress[0]
-            self.rate = (self.overviews[0].step - first) / (now - since) if now - since > 1 else 0
+            self.rate = (self.overviews[0].steps - first) / (now - since) if now - since > 1 else 0
 
     def _advance(self, steps: int) -> None:
-        try:
-            for each in self.drivers or [reader.mission for reader in self._readers]:
+        with self._failing():
+            for each in self._missions:
                 each.advance(steps)
-        except Exception as error:
-            self._fail(error)
+
+    def _advance_until_met(self, steps: int) -> None:
+        selection = self._controls.selection
+        for _ in range(steps):
+            before = [each.mission.step for each in self._missions]
+            self._advance(1)
+            for side, each in enumerate(self._missions):
+                recording = each.kept.up_to_date()
+                if selection.pauses_at(side, recording, before[side], recording.steps):
+                    self.running = False
+                    return
 
     def _publish(self) -> None:
-        if not self._readers:
-            return
-        self.finished = self._readers[0].mission.finished
-        if self.finished:
-            self.running = False
+        if self._missions:
+            with self._failing():
+                finished = all(each.mission.finished for each in self._missions)
+                self.running &= not finished
+                self._look()
+                self.finished = finished
+
+    def _look(self) -> None:
+        selection, at_rest = self._controls.selection, not self.running
+        self.overviews = tuple(
+            each.look(at_rest, selection.agent if side == selection.side else None)
+            for side, each in enumerate(self._missions)
+        )
+
+    @contextlib.contextmanager
+    def _failing(self) -> Iterator[None]:
+        """A failure ends the missions. The steps before it stay on show."""
         try:
-            self.overviews = tuple(
-                reader.look(not self.running, self.drivers[index].events if self.drivers else ())
-                for index, reader in enumerate(self._readers)
-            )
+            yield
         except Exception as error:
-            self._fail(error)
-
-    def _live(self) -> list[MissionReader]:
-        if not self._readers:
-            raise RunError("No mission is under way. Restart it first.")
-        return self._readers
-
-    def _fail(self, error: Exception) -> None:
-        if not isinstance(error, InputError | RunError | MemoryError):
-            _logger.error("A mission failed.", exc_info=error)
-        self.failure, self.running = words.sentence(error), False
-        self._close_missions()
+            if not isinstance(error, InputError | RunError | MemoryError):
+                _logger.error("A mission failed.", exc_info=error)
+            self.running = False
+            if self.overviews:
+                with contextlib.suppress(Exception):
+                    self._look()
+            self.failure = words.sentence(error)
+            self._close_missions()
 
     def _close_missions(self) -> None:
-        readers, self._readers, self.drivers, self.finished = self._readers, [], [], False
+        missions, self._missions, self.finished = self._missions, [], False
         self._progress.clear()
-        for reader in readers:
+        for each in missions:
             try:
-                reader.mission.close()
+                each.mission.close()
             except Exception:  # its cluster may be gone, and this thread must outlive that
                 _logger.exception("A mission did not close.")

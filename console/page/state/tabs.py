@@ -2,28 +2,16 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
 
 from ....coordinator.errors import RunError
 from ....coordinator.records.recording import Recording
-from .launcher import SIMULATIONS, Launcher, simulation_of
-from .workspace import ObservationWorkspace, Workspace
+from .launcher import Launcher
+from .playback import Playback
+from .sides import letters_of
+from .workspace import Workspace
 
 MOST_MISSIONS = MOST_PLAYBACKS = 8
 CLOSING_SECONDS = 5
-WORKSPACES = {"team": Workspace, "observe": ObservationWorkspace}
-
-
-@dataclass
-class Playback:
-    """What a tab is replaying, and where it is. It outlives the page."""
-
-    name: str
-    recording: Recording
-    contents: bytes = b""  # of a recording that is in no file yet
-    playing: bool = False
-    speed: int = 20
-    step: float | None = None  # None until it is first shown
 
 
 class Tabs:
@@ -39,16 +27,17 @@ class Tabs:
         key = tab, simulation
         if key in self._workspaces:
             return self._workspaces[key], False
-        kind = WORKSPACES[simulation]
-        cleared = self._make_room(kind.MISSIONS)
-        workspace = self._workspaces[key] = kind(self.launcher, SIMULATIONS[simulation])
+        missions = len(letters_of(self.launcher.simulations[simulation]))
+        cleared = self._make_room(missions)
+        workspace = self._workspaces[key] = Workspace(self.launcher, simulation)
         # Their actors come back before this workspace asks for any.
-        if closing := [asyncio.wrap_future(each.runner.close()) for each in cleared]:
+        if closing := [asyncio.wrap_future(each.close()) for each in cleared]:
             await asyncio.wait(closing, timeout=CLOSING_SECONDS)
-        if (scenario := self.launcher.scenario) and simulation_of(scenario) == simulation:
-            workspace.follow(scenario, self.launcher.starting_inputs(scenario))
+        scenario = self.launcher.scenario if simulation == self.launcher.first else None
+        if scenario:
+            await workspace.follow(*await workspace.checked_scenario(scenario.source))
         else:
-            workspace.restart()
+            await workspace.restart()
         return workspace, self._lost_a_mission.pop(key, False)
 
     def playback(self, tab: str) -> Playback | None:
@@ -67,16 +56,16 @@ class Tabs:
         return playback
 
     def close(self) -> None:
-        for closed in [workspace.runner.close() for workspace in self._workspaces.values()]:
+        for closed in [workspace.close() for workspace in self._workspaces.values()]:
             with contextlib.suppress(TimeoutError):
                 closed.result(CLOSING_SECONDS / len(self._workspaces))
 
     def _make_room(self, missions: int) -> list[Workspace]:
         """Clear those that no tab shows: first those never started, then the longest unseen."""
-        held = sum(each.MISSIONS for each in self._workspaces.values())
+        held = sum(len(each.sides.letters) for each in self._workspaces.values())
         excess = missions + held - MOST_MISSIONS
-        unseen = [item for item in self._workspaces.items() if not item[1].runner.watched]
-        unseen.sort(key=lambda item: (item[1].step > 0, item[1].runner.watched_at))
+        unseen = [item for item in self._workspaces.items() if not item[1].controls.watched]
+        unseen.sort(key=lambda item: (item[1].steps > 0, item[1].controls.watched_at))
         chosen = []
         while excess > 0:
             if not unseen:
@@ -85,6 +74,6 @@ class Tabs:
                     "room runs at once. Close one of them, and reload this page."
                 )
             chosen.append(unseen.pop(0))
-            excess -= chosen[-1][1].MISSIONS
-        self._lost_a_mission |= {key: True for key, workspace in chosen if workspace.step}
+            excess -= len(chosen[-1][1].sides.letters)
+        self._lost_a_mission |= {key: True for key, workspace in chosen if workspace.steps}
         return [self._workspaces.pop(key) for key, _ in chosen]

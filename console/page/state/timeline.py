@@ -1,32 +1,18 @@
-"""Turns an overview into charts: thinned lines, events, and each segment's mean and prediction."""
+"""Turns an overview into charts: thinned lines, events, and each segment beside its prediction."""
 
-from collections.abc import Callable, Mapping, Sequence
+import bisect
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....teamsim.protocol import WINDOW
+from ....coordinator.engine.changes import ChangeHistory
 from . import words
 from .overview import Overview
 
 MOST_POINTS = 300  # in a line, however long the mission
 MOST_MARKS = 60
-SETTLING_STEPS = WINDOW  # TeamSim's measures trail by this much
 Bands = Mapping[str, Sequence[float]]  # each measure's predicted mean, low and high
-Predictor = Callable[[Mapping[str, Any]], Bands]
-
-
-class Period(NamedTuple):
-    """The steps from one change to the next."""
-
-    number: int
-    start: int
-    stop: int
-    title: str
-    detail: str
-    settled: int  # the first step that shows nothing of the configuration before
-    means: dict[str, float]  # from `settled` on; empty before it
-    predicted: Bands
 
 
 class Span(NamedTuple):
@@ -41,42 +27,30 @@ class Span(NamedTuple):
         return cls(max(0, step - most) if most else 0, max(least, step))
 
 
-def segments(
-    overview: Overview,
-    predictor: Predictor | None,
-    settling: int = 0,
-    most: int | None = MOST_MARKS,
-) -> list[Period]:
-    """The latest segments, oldest first. Where events have names, a drift's stages are none."""
-    config, turns = dict(overview.first), []
-    named = {event.step: event for event in overview.events}
-    for step in sorted({0, *overview.changes, *named}):
-        change = overview.changes.get(step, {})
-        detail, config = words.changes(config, change), config | dict(change)
-        if step == 0 or step in named or (detail and not named):
-            turns.append((step, detail, config))
-    found = []
-    for index in range(len(turns))[-most if most else 0 :]:
-        (start, detail, config), event = turns[index], named.get(turns[index][0])
-        stop = turns[index + 1][0] if index + 1 < len(turns) else overview.step
-        settled = start + settling if start or detail else 0
-        series = overview.series if stop > settled else {}
-        found.append(
-            Period(
-                number=index + 1,
-                start=start,
-                stop=stop,
-                title=event.label if event else "Changed" if detail else "Start",
-                detail=detail,
-                settled=settled,
-                means={name: float(v[settled:stop].mean()) for name, v in series.items()},
-                predicted=(event and event.predicted) or (predictor(config) if predictor else {}),
-            )
-        )
+class Entry(NamedTuple):
+    """An event as it is listed. Those at one step share the number of the segment they begin."""
+
+    number: int
+    step: int
+    label: str
+    detail: str
+
+
+def entries(overview: Overview) -> list[Entry]:
+    """The events of all the steps that have run, oldest first."""
+    history, first = ChangeHistory(overview.changes), overview.recording.config
+    found = [] if overview.turns and overview.turns[0].step == 0 else [Entry(1, 0, "Start", "")]
+    config: dict[str, Any] = {}
+    for turn in overview.turns:
+        if begins := not found or found[-1].step != turn.step:
+            config = first | history.before(turn.step)
+        number = (found[-1].number if found else 0) + begins
+        found.append(Entry(number, turn.step, turn.label, words.changes(config, turn.settings)))
+        config = config | turn.changes
     return found
 
 
-def line(values: np.ndarray, span: Span) -> list[list[float]]:
+def line(values: np.ndarray, span: Span) -> list[list[Any]]:
     """Steps and values, as means over bins whose edges stay put while the span moves."""
     width = -(-(span.stop - span.start) // MOST_POINTS) or 1
     first = span.start // width * width
@@ -85,47 +59,44 @@ def line(values: np.ndarray, span: Span) -> list[list[float]]:
         return [[], []]
     counts = np.diff(edges, append=len(values))
     means = np.add.reduceat(values[first:], edges - first, dtype=float) / counts
-    return [(edges + (counts + 1) / 2).tolist(), means.round(2).tolist()]
+    # To five figures, so that a small error still has a line. JSON has no NaN.
+    shown = [float(f"{mean:.5g}") if np.isfinite(mean) else None for mean in means.tolist()]
+    return [(edges + (counts + 1) / 2).tolist(), shown]
 
 
-def bytes_line(overview: Overview, span: Span) -> list[list[float]]:
-    """The bytes sent so far, between the ledger's readings."""
-    last = overview.sent[-1, 0]
+def bytes_line(overview: Overview, span: Span, last: int) -> list[list[float]]:
+    """The bytes sent so far, between the ledger's readings up to step `last`."""
+    marks = overview.recording.traffic
+    start, stop = (bisect.bisect(marks, at, key=lambda m: m.step) for at in (span.start, last))
+    places = (
+        np.unique(np.linspace(max(0, start - 1), stop - 1, MOST_POINTS).round()) if stop else []
+    )
+    read = [(0, 0), *((marks[int(at)].step, sum(marks[int(at)].bytes.values())) for at in places)]
     steps = np.unique(np.linspace(min(span.start, last), last, MOST_POINTS).round())
-    first = max(0, int(np.searchsorted(overview.sent[:, 0], span.start)) - 1)
-    return [steps.tolist(), np.interp(steps, *overview.sent[first:].T).round().tolist()]
+    return [steps.tolist(), np.interp(steps, *np.array(read, float).T).round().tolist()]
 
 
-def marks(shown: Sequence[Period], span: Span, numbered: bool = True) -> list[list[Any]]:
-    """Each event's step and number."""
-    return [
-        [segment.start, segment.number if numbered else ""]
-        for segment in shown
-        if segment.start >= span.start and segment.start > 0
+def marks(listed: Sequence[Entry], step: int, span: Span, numbered: bool) -> list[list[Any]]:
+    """The step and the number of each event that the charts show."""
+    numbers = {each.step: each.number for each in listed if max(1, span.start) <= each.step <= step}
+    return [[at, number if numbered else ""] for at, number in numbers.items()][-MOST_MARKS:]
+
+
+def levels(overview: Overview, name: str, span: Span, ahead: Bands) -> list[dict[str, Any]]:
+    """Each segment's result and prediction. `ahead` is expected from the latest step on."""
+    shown = [each for each in overview.segments if each.stop >= span.start]
+    found = [
+        {
+            "start": each.step,
+            "stop": each.stop,
+            "mean": [*each.measured, each.actual[name]]
+            if each.actual.get(name) is not None and each.stop <= overview.step
+            else None,
+            "band": list(each.predicted.get(name, ())) or None,
+        }
+        for each in shown[-MOST_MARKS:]
+        if each.step <= overview.step
     ]
-
-
-def measure_chart(
-    overview: Overview, name: str, shown: Sequence[Period], span: Span
-) -> dict[str, Any]:
-    values = overview.series[name]
-    return {
-        "span": list(span),
-        "lines": [line(values, span)],
-        "marks": marks(shown, span),
-        "values": [words.number(float(values[-1])) if len(values) else "–"],
-        "top": overview.measures[name].high,
-        "segments": [
-            {
-                "start": segment.start,
-                # The latest prediction stands until the next change.
-                "stop": segment.stop if segment is not shown[-1] else span.stop,
-                "mean": [segment.settled, segment.stop, segment.means[name]]
-                if segment.means
-                else None,
-                "band": list(segment.predicted.get(name, ())) or None,
-            }
-            for segment in shown
-            if segment.stop >= span.start
-        ],
-    }
+    if name in ahead:
+        found.append({"start": overview.steps, "stop": None, "mean": None, "band": [*ahead[name]]})
+    return found

@@ -8,7 +8,7 @@ from typing import Any
 from ....coordinator.errors import InputError, RunError
 
 FAILURES = (InputError, RunError, MemoryError, OSError)  # those that `sentence` spells
-MOST_NAMED_CHANGES = 4
+_LONG_FRACTION = re.compile(r"(?<![\w.])\d+\.\d{6,}(e-?\d+)?")
 _ARROW = "\u00a0→\u00a0"  # a line does not break beside it
 
 
@@ -17,12 +17,21 @@ def label(name: str) -> str:
     return name.replace("_", " ").capitalize() if re.search("[aeiouy]", name) else name.upper()
 
 
-def number(value: float) -> str:
+def output(name: str) -> str:
+    """The name of what a model predicts."""
+    return "Bytes a run" if name == "bytes" else label(name)
+
+
+def number(value: float | None) -> str:
     """A measure, to about three figures."""
+    if value is None:
+        return "did not finish"
     if not math.isfinite(value):
         return "–"
-    size = abs(value)
-    return f"{value:,.{0 if size >= 100 or size == 0 else 1 if size >= 10 else 2}f}"
+    if 0 < (size := abs(value)) < 0.1:
+        return f"{value:.3g}"
+    decimals = sum(size < bound for bound in (1, 10, 100)) if size else 0
+    return f"{value:,.{decimals}f}"
 
 
 def size(count: float) -> str:
@@ -33,8 +42,8 @@ def size(count: float) -> str:
     return f"{count:.0f} B"
 
 
-def measure(name: str, value: float) -> str:
-    return size(value) if name == "bytes" else number(value)
+def measure(name: str, value: float | None) -> str:
+    return size(value) if name == "bytes" and value is not None else number(value)
 
 
 def band(name: str, low: float, high: float) -> str:
@@ -60,6 +69,14 @@ def setting(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def value(data: Any, most: int = 1000) -> str:
+    """A part of a payload or of an agent's state, with long fractions cut short."""
+    text = data.hex(" ") if isinstance(data, bytes) else str(data)
+    return _LONG_FRACTION.sub(lambda match: f"{float(match[0]):.5g}", text[:most]) + "…" * (
+        len(text) > most
+    )
+
+
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
     """Such as "TTL 3 → 2, Loss 0 → 10"."""
     parts = [
@@ -67,8 +84,12 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
         for name, value in after.items()
         if value != before.get(name)
     ]
-    others = len(parts) - MOST_NAMED_CHANGES
-    return ", ".join(parts[:MOST_NAMED_CHANGES]) + (f" and {others} more" if others > 0 else "")
+    return ", ".join(parts)
+
+
+def cause(error: BaseException) -> str:
+    """A failure's message without its remedy, which is for the command line."""
+    return sentence(getattr(error, "problem", error))
 
 
 def sentence(error: BaseException | str) -> str:

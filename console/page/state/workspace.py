@@ -1,121 +1,261 @@
-"""One tab's missions of one simulation, and its form. A reload finds them as they were."""
+"""One tab's missions of one simulation, and all that a person can do to them.
 
-import functools
-from collections.abc import Mapping
-from concurrent.futures import Future
+A reload finds them as they were. What is refused raises an InputError, and changes nothing.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ....coordinator.contract import Simulation
-from ....workbench.scenarios.director import Director
+from ....coordinator.errors import InputError
 from ....workbench.scenarios.reading import Scenario
+from ....workbench.simulations import find_simulation
+from . import words
 from .draft import Draft
-from .launcher import Launcher
-from .runner import Runner
+from .goal_form import GoalForm
+from .inquiry import Inquiry
+from .launcher import Kind, Launcher
+from .live_mission import Goal, LiveMission
+from .overview import Overview
+from .runner import Controls, Runner
+from .sides import Sides
 
-RIVALS = ("forecast", "kmeans")  # the first that exists is set beside the default planner
+ENDLESS_STEPS = 1_000_000
+STUCK_SECONDS = 2  # at one piece of work, after which a person may stop it
+BY_HAND, STEERED = "Changed by hand", "Steered by hand"
 
 
 class Workspace:
-    MISSIONS = 1
-    OFF_THE_FORM: tuple[str, ...] = ("steps",)
-
-    def __init__(self, launcher: Launcher, simulation: type[Simulation[Any]]) -> None:
-        self.launcher, self.simulation = launcher, simulation
-        self.runner = Runner()
+    def __init__(self, launcher: Launcher, name: str) -> None:
+        self.launcher, self.source = launcher, launcher.sources[name]
+        self.simulation: Kind = launcher.simulations[name]
+        self.controls = Controls()
+        self.runner = Runner(self.controls)
         self.scenario: Scenario | None = None
-        self.shows_recent = True  # the charts span the latest steps, and not all
-        self.memory: dict[str, Any] = {}  # the state of the panels
-        self._first = launcher.inputs[simulation.name]
-        self.draft = Draft(
-            self._checked, simulation.Config, self._first, launcher.load, self.OFF_THE_FORM
-        )
+        self.goal: Goal | None = None  # that the autopilot holds
+        self.notice = ""  # what a restart could not keep
+        self.closed = self._reading = False
+        self.model = launcher.model(self.simulation)
+        self.first = dict(launcher.inputs[name])  # the inputs that the missions started from
+        self.sides = Sides(launcher, self.simulation, self.first)
+        self.draft = Draft(self._checked, launcher.load, self.simulation, self.first)
+        self.inquiry = Inquiry(self.draft)
+        self._in_turn = asyncio.Lock()  # an action waits for the restart before it
 
     @property
-    def step(self) -> int:
-        overviews = self.runner.overviews
-        return overviews[0].step if overviews else 0
+    def overviews(self) -> tuple[Overview, ...]:
+        return self.runner.overviews
+
+    @property
+    def steps(self) -> int:
+        """How many have run."""
+        return min((each.steps for each in self.overviews), default=0)
+
+    @property
+    def starting(self) -> bool:
+        return self._reading or self.runner.starting
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.runner.busy_seconds > STUCK_SECONDS
 
     @property
     def must_restart(self) -> bool:
         """Whether the edits need a new mission. Before the first step, its warm-up takes them."""
-        untouched = self.step == 0 or bool(self.runner.failure) or self.runner.finished
-        return untouched or self.draft.changes_a_fixed_input
+        over = bool(self.runner.failure) or self.runner.finished
+        return self.steps == 0 or over or self.draft.changes_a_fixed_input
 
-    def restart(self) -> Future[None]:
-        """A new mission with the inputs in the form; a scenario goes back to its own."""
-        draft, scenario = self.draft, self.scenario
-        self._first = (self._first if scenario else draft.given) | draft.changes
-        draft.discard()
-        draft.rebase(self._first)
-        start = functools.partial(self.launcher.start, self.simulation)
-        starts = [functools.partial(start, each) for each in self._missions(self._first)]
-        if scenario is None:
-            return self.runner.open(starts)
-        model = self.launcher.model_for(scenario)
-        return self.runner.open(starts, lambda mission: Director(mission, scenario, model))
+    def keep_up(self) -> None:
+        """Let the form take up what has changed in the missions."""
+        if not self.starting and self.overviews:
+            self.draft.follow(self.overviews[0].config)
+        self.inquiry.review()
 
-    def follow(self, scenario: Scenario | None, inputs: Mapping[str, Any] = {}) -> Future[None]:
-        """Start over with a scenario and its starting inputs, or without one."""
-        self.scenario = scenario
-        self.draft.discard()
-        if scenario:
-            self._first = dict(inputs)
-        return self.restart()
+    async def run(self, running: bool) -> None:
+        await self._take_first_edits()
+        self.controls.selection.go_to(None)
+        self.runner.run(running)
 
-    def apply(self, label: str) -> Future[None]:
-        """Give the edits to the mission under way, or to a new one."""
-        if self.must_restart:
-            return self.restart()
-        changes = self.draft.changes
-        return self.runner.change(lambda _: changes, label)
+    async def step(self) -> None:
+        """Forward through the steps that have run, and then on."""
+        selection = self.controls.selection
+        if (shown := selection.step) is not None:
+            selection.go_to(shown + 1 if shown + 1 < self.steps else None)
+            return
+        await self._take_first_edits()
+        await asyncio.wrap_future(self.runner.step())
 
-    def _missions(self, inputs: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """Each mission's inputs, given those of the form."""
-        return [dict(inputs)]
+    async def step_back(self) -> None:
+        if self.runner.running:
+            await asyncio.wrap_future(self.runner.run(False))
+        selection = self.controls.selection
+        if self.steps:
+            selection.go_to(max(0, (self.steps if selection.step is None else selection.step) - 1))
+
+    def stop(self, reason: str = "") -> None:
+        """Give up the missions, even in code that never returns. Their steps stay on show."""
+        stuck, self.runner = self.runner, Runner(self.controls)
+        self.runner.overviews = stuck.overviews
+        doing = "while it was being set up" if stuck.starting else f"after {self.steps:,} steps"
+        self.runner.failure = reason or (
+            f"You stopped it {doing}, when it had not answered for {stuck.busy_seconds:.0f} s."
+        )
+        stuck.close()
+
+    async def restart(self) -> None:
+        """New missions with the inputs in the form, and with every file read anew."""
+        async with self._in_turn:
+            await self._restart()
+
+    async def apply(self, label: str = BY_HAND) -> None:
+        """Give the edits to the missions under way, or to new ones."""
+        async with self._in_turn:
+            draft, edits = self.draft, dict(self.draft.edits)
+            if draft.faults or not (changes := draft.changes):
+                return
+            self.inquiry.applied()
+            if self.must_restart:
+                await self._restart()
+                return
+
+        def change(missions: Sequence[LiveMission]) -> None:
+            for mission in (each.mission for each in missions):  # all take it, or none does
+                mission.simulation.check(mission.config.changed(changes))
+            for each in missions:
+                each.change(label, changes)
+
+        await self._use(change)
+        draft.discard(edits)
+
+    async def checked_scenario(self, name: str | None) -> tuple[Scenario | None, dict[str, Any]]:
+        """What to `follow`: a scenario, or none, and its starting inputs. The seed stays."""
+        launcher, given = self.launcher, self.draft.given | self.draft.changes
+        if name is None:
+            return None, {each: value for each, value in given.items() if each != "steps"}
+        scenario = await asyncio.to_thread(launcher.scenario_at, name)
+        kept = {"seed": given["seed"]} if self._has_own_seed(given) else {}
+        inputs = asyncio.to_thread(launcher.starting_inputs, scenario, self.simulation, kept)
+        return scenario, await inputs
+
+    async def follow(self, scenario: Scenario | None, inputs: dict[str, Any]) -> None:
+        """Start over with a scenario, or without one."""
+        async with self._in_turn:
+            if scenario:
+                self.sides.take(inputs)
+                self.goal = None
+            self.scenario, self.first = scenario, inputs
+            self.inquiry.withdraw()
+            self.draft.discard()
+            await self._restart(inputs)
+
+    async def compare(self, side: int, name: str, typed: str) -> bool:
+        """Give one side an input of its own. If it is taken, all start over, in the same world."""
+        async with self._in_turn:
+            offer = self.simulation, self.draft.given | self.draft.changes, side, name, typed
+            if taken := await asyncio.to_thread(self.sides.offer, *offer):
+                await self._restart()
+            return taken
+
+    async def find_by_simulation(self, form: GoalForm) -> None:
+        """For the first side, and for missions as long as a command would run."""
+        given = self.sides.inputs(self.draft.given | self.draft.changes)[0]
+        await self.inquiry.simulate(form, self.source, given, self.launcher.options)
+
+    async def hold(self, goal: Goal | None) -> None:
+        """Hand the mission to the autopilot, give that another goal, or take the mission back."""
+        if goal:
+            self.inquiry.withdraw()
+            await self._take_first_edits()
+        await self._use(lambda missions: missions[0].hold(goal))
+        self.goal = goal
+
+    async def steer(self, side: int, order: Callable[[Any, Any], str], label: str) -> None:
+        """`order` is worked out between two steps, so that quick clicks build on each other."""
+        async with self._in_turn:
+            pass
+        await self._use(lambda missions: missions[side].steer(label, order))
+
+    def close(self) -> Any:
+        self.closed = True
+        self.inquiry.cancel()
+        return self.runner.close()
+
+    async def _use(self, work: Callable[[Sequence[LiveMission]], Any]) -> None:
+        self.controls.selection.go_to(None)
+        await asyncio.wrap_future(self.runner.use(work))
+        self.keep_up()
+
+    async def _take_first_edits(self) -> None:
+        async with self._in_turn:
+            if self.steps == 0 and self.draft.changes:
+                self.inquiry.applied()
+                await self._restart()
+
+    async def _restart(self, inputs: dict[str, Any] | None = None) -> None:
+        draft, launcher = self.draft, self.launcher
+        orders = [each.orders for each in self.overviews] if self.steps == 0 else []
+        if self.is_stuck:
+            self.stop()
+        self._reading = True
+        try:
+            kind = await asyncio.to_thread(find_simulation, self.source)
+            draft.edit(await asyncio.to_thread(draft.read_again))
+            taken = {name: edit for name, edit in draft.edits.items() if name not in draft.faults}
+            standing = self.first if self.scenario else draft.given
+            first = (standing if inputs is None else inputs) | draft.changes
+            first = await asyncio.to_thread(launcher.loaded, kind, first)
+            await asyncio.to_thread(self.sides.read_again, kind, first)
+            self.model = launcher.model(kind, self.scenario)
+            simulations = [kind(config) for config in self._configs(kind, first)]
+        except words.FAILURES as error:
+            self.stop(f"It could not be restarted. {words.sentence(error)}")
+            return
+        finally:
+            self._reading = False
+        self.simulation, self.first, self.notice = kind, first, ""
+        draft.discard(taken)
+        draft.rebase(first, kind)
+        self.controls.selection.clear()
+        self.runner.open(self._missions(simulations, orders))
+
+    def _missions(self, simulations: list[Any], orders: list[str]) -> Iterator[LiveMission]:
+        """It runs in the runner's thread, and keeps the autopilot and the orders given early."""
+        for side, simulation in enumerate(simulations):
+            options = self.launcher.placed(simulation)
+            yield (started := LiveMission(simulation, options, self.model))
+            if self.scenario:
+                started.follow(self.scenario)
+            if self.goal:
+                goal, self.goal = self.goal, None
+                with self._noting("The autopilot is off."):
+                    started.hold(goal)
+                    self.goal = goal
+            if orders[side:] and orders[side]:
+                with self._noting("Your steering was dropped."):
+                    started.steer(STEERED, lambda *_, side=side: orders[side])
+
+    @contextlib.contextmanager
+    def _noting(self, loss: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.notice = f"{loss} {words.sentence(error)}"
+
+    def _has_own_seed(self, given: Mapping[str, Any]) -> bool:
+        scripted = self.scenario.start.get("seed") if self.scenario else None
+        return "seed" in given and str(given["seed"]) != str(scripted)
+
+    def _configs(self, kind: Kind, inputs: Mapping[str, Any]) -> list[Any]:
+        """Each mission's inputs, if all the missions can take those of the form."""
+        configs = []
+        for each in self.sides.inputs(inputs):
+            config = kind.Config.parse(each)
+            if not (self.scenario or "steps" in each) and kind.presentation.is_endless(config):
+                config = kind.Config.parse(each | {"steps": ENDLESS_STEPS})
+            kind(config).check(config)
+            configs.append(config)
+        return configs
 
     def _checked(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """Every input of the first mission, if all the missions can take these."""
-        configs = [self.simulation.Config.parse(each) for each in self._missions(inputs)]
-        for config in configs:
-            self.simulation(config).check(config)
-        return dict(vars(configs[0]))
-
-
-class ObservationWorkspace(Workspace):
-    """Two missions that share the form, and so their targets. Each has a planner of its own."""
-
-    MISSIONS = 2
-    OWN = ("planner", "subset_size")
-    OFF_THE_FORM = ("steps", "steer", *OWN)
-
-    def __init__(self, launcher: Launcher, simulation: type[Simulation[Any]]) -> None:
-        declared, given = simulation.Config.parameters(), launcher.inputs[simulation.name]
-        planner = declared["planner"]
-        named = [given["planner"]] if "planner" in given else []
-        named += [launcher.load(planner, text) for text in launcher.planners]
-        usual = [planner.default, *(name for name in RIVALS if name in planner.choices)]
-        planners = list(dict.fromkeys([*named, *usual]))[: self.MISSIONS]
-        size = given.get("subset_size", declared["subset_size"].default)
-        self.sides = [{"planner": each, "subset_size": size} for each in planners]
-        super().__init__(launcher, simulation)
-
-    def follow(self, scenario: Scenario | None, inputs: Mapping[str, Any] = {}) -> Future[None]:
-        for side, names in zip(self.sides, (self.OWN, ["subset_size"]), strict=True):
-            side.update({name: inputs[name] for name in names if name in inputs})
-        return super().follow(scenario, inputs)
-
-    def replan(self, index: int, own: Mapping[str, Any]) -> bool:
-        """Give one mission its own inputs for the next restart. Say whether they are new."""
-        config = self.simulation.Config.parse(self.draft.given | self.draft.changes | dict(own))
-        before = self._missions(self._first)[index]
-        self.sides[index] = {name: getattr(config, name) for name in self.OWN}
-        return any(before[name] != self.sides[index][name] for name in self.OWN)
-
-    def _missions(self, inputs: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """A subset shrinks to fit a smaller team."""
-        team = {name: value for name, value in inputs.items() if name == "observers"}
-        observers = self.simulation.Config.parse(team).observers
-        return [
-            {**inputs, **side, "subset_size": min(int(side["subset_size"]), observers)}
-            for side in self.sides
-        ]
+        return dict(vars(self._configs(self.simulation, inputs)[0]))

@@ -10,6 +10,7 @@ from ....coordinator.inputs.parameters import Parameter
 from ..state import words
 from ..state.draft import Draft
 from ..widgets.parts import alert, box, hint, named, text
+from .actions import Act
 
 # The model's inputs are sorted by who may change them; other groups keep their own names.
 _MODEL_SECTIONS = {"team": "Team", "world": "World", "fixed": "Fixed for a mission"}
@@ -19,7 +20,7 @@ _SHORT_SCALE = 20  # of a slider whose input has neither a usual range nor a def
 class Form:
     """Shows a draft, and edits it. Call `sync` when the draft has changed."""
 
-    def __init__(self, draft: Draft, on_edit: Callable[[], None]) -> None:
+    def __init__(self, draft: Draft, on_edit: Act) -> None:
         self._draft, self._on_edit = draft, on_edit
         self._revision, self._syncing = 0, False
         sections: dict[str, list[Parameter]] = {title: [] for title in _MODEL_SECTIONS.values()}
@@ -58,7 +59,7 @@ class Form:
         self._draft.edit(
             {declared.name: await asyncio.to_thread(self._draft.load, declared, value)}
         )
-        self._on_edit()
+        await self._on_edit()
 
 
 class Row:

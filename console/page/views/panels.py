@@ -1,132 +1,166 @@
-"""Panels that live views and replays both show: measures, events, segments and traffic."""
+"""The panels below the field: measures, events, segments and traffic."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ....coordinator.contract import Measure
 from ....coordinator.messaging.ledger import Ledger
-from ..state import words
+from ....workbench.scenarios.segments import Segment
+from ..state import timeline, words
 from ..state.overview import Overview, Traffic
-from ..state.timeline import Bands, Period, Span, measure_chart
-from ..widgets.feed import Cell, Chart, Links, Readout, Table
-from ..widgets.parts import box, card, hint, text
+from ..state.timeline import Bands, Entry, Span
+from ..widgets.feed import Cell, Chart, Legend, Readout, Table
+from ..widgets.parts import box, card
 
-NO_BANDS: Bands = {}
-EVENTS_LISTED, SEGMENTS_COMPARED = 30, 4
-LINKS_DRAWN, LINKS_LISTED, WIRES_LISTED = 150, 6, 8
-_LEGEND = {
-    "line": "Each step",
-    "mean": "Its mean",
-    "predicted": "Predicted; 90% of runs",
-    "whatif": "What if",
-}
+EVENTS_LISTED, LINKS_LISTED, WIRES_LISTED = 200, 8, 8
 
 
-class Measures:
+class Charts:
     """A chart for each measure, as in Figure 5 of Polvichai et al., and the list of events."""
 
-    def __init__(self, measures: Mapping[str, Measure], without: Collection[str] = ()) -> None:
-        with box("charts"):
+    def __init__(self, measures: Mapping[str, Measure], letters: Sequence[str]) -> None:
+        self._measures, self._letters = measures, letters
+        with box(f"charts of-{min(len(measures), 3)}"):
             self._charts = {
                 name: Chart(heading=each.label, unit=each.unit) for name, each in measures.items()
             }
+            self._bytes = Chart(heading="Bytes", unit="sent so far")
             with card("Events", "events"):
-                self._events = Events()
-                with box("legend"):
-                    for key, meaning in _LEGEND.items():
-                        if key not in without:
-                            text(meaning, "span", f"key {key}")
+                self._events, self._legend = Table().classes("plain"), Legend()
 
     def show(
         self,
-        overview: Overview,
-        shown: Sequence[Period],
+        overviews: Sequence[Overview],
+        listed: Sequence[Sequence[Entry]],
         span: Span,
-        whatif: Bands = NO_BANDS,
-        now: Bands = NO_BANDS,
+        now: Bands,
+        edited: Bands,
     ) -> None:
+        first, is_alone = overviews[0], len(overviews) == 1
+        marks = [m for each in listed for m in timeline.marks(each, first.step, span, is_alone)]
+        shared = {"span": list(span), "marks": marks, "step": first.step}
         for name, chart in self._charts.items():
-            data = measure_chart(overview, name, shown, span) | {"step": overview.step}
-            if name in whatif:
-                shift = words.shift(now[name][0], whatif[name][0]) if name in now else ""
-                data |= {"whatif": list(whatif[name]), "shift": shift, "ahead": True}
+            series = [each.series[name] for each in overviews]
+            data = shared | {
+                "lines": [timeline.line(values, span) for values in series],
+                "values": [words.number(float(each[-1])) if len(each) else "–" for each in series],
+                "top": self._top(first, name),
+                "segments": timeline.levels(first, name, span, now) if is_alone else [],
+            }
+            if name in edited:
+                shift = words.shift(now[name][0], edited[name][0]) if name in now else ""
+                data |= {"whatif": list(edited[name]), "shift": shift, "ahead": True}
             chart.show(data)
-        self._events.show(shown)
+        sent = [sum(kind["bytes"] for kind in each.traffic.by_kind.values()) for each in overviews]
+        lines = [timeline.bytes_line(each, span, each.traffic.step) for each in overviews]
+        # Two sides may send equal bytes, and one line would hide the other.
+        self._bytes.show(shared | {"lines": lines, "values": [*map(words.size, sent)], "dashed": 1})
+        self._show_events(listed, first.step)
+        keys = {"line": "Each step"} | ({"mean": "Actual"} if is_alone and first.segments else {})
+        if is_alone and (now or any(each.predicted for each in first.segments)):
+            keys["predicted"] = "Predicted; 90% of runs"
+        self._legend.fill(keys | ({"whatif": "What if"} if edited else {}))
 
+    def _top(self, overview: Overview, name: str) -> Any:
+        measure = self._measures[name]
+        top = overview.config.get(measure.high_input, measure.high)
+        return top if isinstance(top, int | float) else None
 
-class Events:
-    def __init__(self) -> None:
-        self._table = Table().classes("plain")
-
-    def show(self, shown: Sequence[Period]) -> None:
+    def _show_events(self, listed: Sequence[Sequence[Entry]], step: int) -> None:
+        """What happened to every side is listed once."""
+        sides: dict[tuple[Any, ...], list[str]] = {}
+        for letter, entries in zip(self._letters, listed, strict=True):
+            for place, entry in enumerate(entries):
+                key = entry[1:] if letter else (*entry[1:], place)
+                if entry.step <= step:
+                    sides.setdefault(key, []).append(letter or str(entry.number))
         rows = [
             [
-                Cell(str(each.number), tone="badge"),
-                Cell(each.title, each.detail, "wide"),
-                Cell(f"step {each.start:,}", tone="quiet"),
+                Cell("".join(dict.fromkeys(badges)), tone="badge"),
+                Cell(label, detail, "wide"),
+                Cell(f"step {at:,}", tone="quiet"),
             ]
-            for each in reversed(shown[-EVENTS_LISTED:])
+            for (at, label, detail, *_), badges in sorted(sides.items(), key=lambda s: s[0][0])
         ]
-        self._table.fill([], rows)
+        self._events.fill([], rows[::-1][:EVENTS_LISTED])
 
 
-class Segments:
-    """What each configuration did, beside what the model said that it would."""
+class SegmentTable:
+    """The results of the whole mission and after each event, beside what the model said."""
 
-    def __init__(self, settling: int) -> None:
-        with card("Actual beside predicted", "segments"):
-            self._table = Table()
-            hint(
-                f"Actual is the mean of the chart's line, from {settling} steps after its event "
-                "on. A band holds 90% of whole runs, not of single steps, so a short segment "
-                "often falls outside it."
-            )
+    def __init__(self, letter: str) -> None:
+        self._rows: dict[tuple[int, int, int], list[Any]] = {}
+        self._recording = None
+        with card(f"Results of {letter}" if letter else "Results", "segments"):
+            self._table, self._note = Table().classes("tall"), Readout().classes("hint")
 
-    def show(self, overview: Overview, shown: Sequence[Period]) -> None:
-        shown = shown[-SEGMENTS_COMPARED:][::-1]
-        headers: list[Any] = ["Measure"]
-        for each in shown:
-            steps = f"steps {each.settled:,}–{each.stop:,}" if each.means else "not yet"
-            headers += [
-                Cell(f"Actual {each.number}", steps),
-                Cell("Predicted", "and its band", "left"),
-            ]
-        rows = [
-            [measure.label, *(cell for each in shown for cell in _comparison(each, name))]
-            for name, measure in overview.measures.items()
+    def show(self, overview: Overview, listed: Sequence[Entry]) -> None:
+        if overview.recording is not self._recording:
+            self._recording, self._rows = overview.recording, {}
+        measures, numbers = overview.recording.measures, {each.step: each.number for each in listed}
+        segments = [each for each in overview.segments if each.step < overview.step]
+        predicts = any(each.predicted for each in segments)
+        if len(segments) == 1 and not predicts and segments[0].measured[0] == 0:
+            segments = []  # it is the whole mission
+        names = list(dict.fromkeys([*overview.results, *(n for s in segments for n in s.actual)]))
+        self._rows = {
+            (key := (each.step, each.stop, len(names))): self._rows.get(key)
+            or _segment_row(each, numbers.get(each.step, 0), names)
+            for each in reversed(segments)
+        }
+        whole = [Cell("Whole mission", f"steps 0–{overview.steps - 1:,}", "total")]
+        for name in names:
+            result = words.number(overview.results[name]) if name in overview.results else ""
+            whole.append(Cell(result, tone="total"))
+        headers = [
+            measures[name].label if name in measures else words.output(name) for name in names
         ]
-        self._table.fill(headers, rows)
+        newest_first = [*self._rows.values()]
+        rows = [whole, *newest_first[:1]] if overview.results else []
+        empty = "This recording holds no results." if overview.steps else "No step has run yet."
+        self._table.fill(["", *headers], rows, empty, settled=newest_first[1:])
+        notes = [
+            "Green is what the model predicted, with the band of 90% of whole runs."
+        ] * predicts
+        if not all(each.settled for each in segments):
+            notes.append("* Its second half, since the event has not taken its whole effect.")
+        self._note.show(" ".join(notes))
 
 
-def _comparison(segment: Period, name: str) -> tuple[Cell, Cell]:
-    actual, band = segment.means.get(name), segment.predicted.get(name)
-    shown = Cell("–" if actual is None else words.number(actual), tone="total")
-    if not band:
-        return shown, Cell("none", tone="left quiet")
-    return shown, Cell(words.number(band[0]), words.band(name, *band[1:]), "left forecast")
+def _segment_row(segment: Segment, number: int, names: Sequence[str]) -> list[Any]:
+    start, stop = segment.measured
+    steps = f"steps {start:,}–{stop - 1:,}{'' if segment.settled else '*'}"
+    cells = [Cell(f"{number}. {segment.label}", steps, "named")]
+    for name in names:
+        band = segment.predicted.get(name)
+        expected = f"{words.measure(name, band[0])} ({words.band(name, *band[1:])})" if band else ""
+        actual = words.measure(name, segment.actual[name]) if name in segment.actual else ""
+        cells.append(Cell(actual, expected, "forecast"))
+    return cells
 
 
 class TrafficPanel:
-    """Traffic by kind; for a live mission also by link, between agents and between processes."""
+    """Traffic by kind and by fate; for a live mission also between agents and between processes."""
 
-    def __init__(self, live: bool) -> None:
-        self._shown, self._live = None, live
+    def __init__(self, letter: str, is_live: bool) -> None:
+        self._shown, self._is_live, of = None, is_live, f" of {letter}" if letter else ""
         with box("traffic"):
-            with card("Traffic by kind"):
-                self._kinds, self._fates = Table(), Readout().classes("hint")
-            if live:
-                with card("Traffic by link", "by-link"), box("beside"):
-                    self._ring, self._links = Links(), Table()
-                with card("Between processes"):
+            with card(f"Traffic{of} by kind", "by-kind"):
+                self._kinds = Table()
+            with card(f"Fates{of}", "fates"):
+                self._fates = Table()
+            if is_live:
+                with card(f"Busiest links{of}"):
+                    self._links = Table()
+                with card(f"Between {of and f'{letter}’s '}processes", "wire"):
                     self._wire = Table()
 
-    def show(self, traffic: Traffic) -> None:
-        if traffic is self._shown:
+    def show(self, overview: Overview) -> None:
+        if (traffic := overview.traffic) is self._shown:
             return
-        self._shown = traffic
-        kinds = traffic.by_kind
+        self._shown, kinds = traffic, traffic.by_kind
         most = max([1, *(kind["bytes"] for kind in kinds.values())])
         rows: list[list[Any]] = [
             [
@@ -140,36 +174,28 @@ class TrafficPanel:
         total = f"First {traffic.step:,} steps", f"{messages:,}", words.size(sent)
         rows.append([Cell(each, tone="total") for each in total])
         self._kinds.fill(["Kind", "Messages", "Bytes"], rows)
-        self._fates.show(fates(traffic))
-        if self._live and traffic.ledger:
+        unknown = "This recording holds the fates only at its end."
+        self._fates.fill([], _fates(traffic), unknown if messages else "Nothing has been sent yet.")
+        if self._is_live and traffic.ledger:
             self._show_links(traffic.ledger)
             self._show_wire(traffic.wire)
 
     def _show_links(self, ledger: Ledger) -> None:
-        groups = ((ledger.senders.shape[1] - 2) >> ledger.pair_shift) + 1  # without the world
-        pairs = ledger.pairs[:groups, :groups]
-        senders, receivers = np.nonzero(pairs * ~np.eye(groups, dtype=bool))
-        sizes = pairs[senders, receivers]
-        busiest = np.argsort(-sizes, kind="stable")[:LINKS_DRAWN]
-        links = np.column_stack([senders, receivers, sizes])[busiest].tolist()
-        most, sent = sizes.max(initial=1).item(), pairs.sum(axis=1)
-        self._ring.show(
-            {
-                "senders": (sent / sent.max(initial=1)).round(2).tolist(),
-                "links": [[*ends, round(size / most, 2)] for *ends, size in links],
-            }
-        )
+        world, shift = ledger.senders.shape[1] - 1, ledger.pair_shift
+        pairs = ledger.pairs * ~np.eye(*ledger.pairs.shape, dtype=bool)
+        busiest = np.argsort(-pairs, axis=None, kind="stable")[:LINKS_LISTED]
 
         def agents(group: int) -> str:
-            first, last = group << ledger.pair_shift, ((group + 1) << ledger.pair_shift) - 1
-            last = min(last, ledger.senders.shape[1] - 2)
-            return f"{first}–{last}" if last > first else str(first)
+            first, last = group << shift, min(((group + 1) << shift) - 1, world - 1)
+            return "world" if first >= world else f"{first}–{last}" if last > first else str(first)
 
+        most = max(1, pairs.max(initial=0).item())
         rows = [
             [Cell(f"{agents(sender)} → {agents(receiver)}", bar=size / most), words.size(size)]
-            for sender, receiver, size in links[:LINKS_LISTED]
+            for sender, receiver in np.column_stack(np.unravel_index(busiest, pairs.shape)).tolist()
+            if (size := pairs[sender, receiver].item())
         ]
-        self._links.fill(["Busiest agents", "Bytes"], rows, "Nothing has been sent yet.")
+        self._links.fill(["Agents", "Bytes"], rows, "Nothing has gone to one receiver yet.")
 
     def _show_wire(self, wire: Mapping[str, Any]) -> None:
         links = sorted(wire["links"], key=lambda link: -link["bytes"])[:WIRES_LISTED]
@@ -194,9 +220,19 @@ class TrafficPanel:
         self._wire.fill(["Link", "Frames", "Bytes"], rows, nothing)
 
 
-def fates(traffic: Traffic) -> str:
-    """What became of the messages, unless all were delivered."""
-    counts = {fate.replace("_", " "): count for fate, count in traffic.fates.items() if count}
-    if counts.keys() <= {"delivered"}:
-        return ""
-    return ", ".join(f"{count:,} {fate}" for fate, count in counts.items())
+def _fates(traffic: Traffic) -> list[list[Any]]:
+    """Messages by fate, copies by the cause of their loss, and a radio's bill."""
+    rows: list[list[Any]] = [
+        [words.label(fate), f"{count:,}"] for fate, count in traffic.fates.items() if count
+    ]
+    rows += [
+        [Cell(f"Cause: {words.label(cause).lower()}", tone="quiet"), f"{count:,} copies"]
+        for cause, count in traffic.causes.items()
+    ]
+    if radio := traffic.radio:
+        rows += [
+            ["Channel busy", f"{words.number(100 * radio['busy_share'])}%"],
+            ["Airtime", f"{words.number(radio['airtime_s'])} s"],
+            ["Energy", f"{words.number(radio['joules'])} J"],
+        ]
+    return rows

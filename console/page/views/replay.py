@@ -4,36 +4,34 @@ import asyncio
 import shlex
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from nicegui import events, ui
 
 from ....coordinator.records.recording import open_recording
 from ..state import words
-from ..state.forecasts import forecast
-from ..state.overview import Overview, RecordingReader
-from ..state.tabs import Playback, Tabs
-from ..state.timeline import SETTLING_STEPS, Bands, Span, segments
-from ..widgets.feed import Command, Field, Readout, Scrubber, Table
-from ..widgets.parts import alert, box, button, card, hint, keep_fresh, named, speed_chooser, text
-from .observation_panels import CoverageCharts, field_legend, field_picture, score
-from .panels import Events, Measures, Segments, TrafficPanel
+from ..state.overview import Overview, overview_of
+from ..state.playback import Playback
+from ..state.tabs import Tabs
+from ..state.timeline import Span
+from ..widgets.feed import Command, Readout, Scrubber, Table
+from ..widgets.parts import alert, box, button, card, hint, keep_fresh, named, notice, speed_chooser
+from .board import FRAME_SECONDS, Board
+from .pausing import PauseMenu
 
-FRAME_SECONDS = 0.05
 MOST_UPLOAD_BYTES = 256 * 2**20
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class ReplayView:
     def __init__(self, tabs: Tabs, tab: str, status: ui.element) -> None:
-        self._tabs, self._tab = tabs, tab
+        self._tabs, self._tab, self._folder = tabs, tab, tabs.launcher.folder
         self._player: Player | None = None
         with status:
             self._name = ui.label()
         self._controls = box("controls")
         with box("workspace"), box("content replay", "main"):
-            self._stage = box("stage")
+            self._panels = box("panels")
             self._build_library()
         self._redraw = keep_fresh(lambda: self._player and self._player.tick(), FRAME_SECONDS)
         self._present(tabs.playback(tab))
@@ -41,11 +39,11 @@ class ReplayView:
     def _build_library(self) -> None:
         with card("Open a recording", "library"):
             hint(
-                "A recording holds a mission with every intervention. Make one with the Recording "
-                "button of a live view, or with --record FILE.rec."
+                "A recording holds a mission with its messages and every intervention. Make one "
+                "with the Recording button of a live view."
             )
             with box("line"):
-                if names := self._tabs.launcher.folder.files(".rec"):
+                if names := self._folder.files(".rec"):
                     chooser = ui.select(names, label="In this folder", on_change=self._open)
                     named(chooser, "In this folder")
                 upload = ui.upload(
@@ -61,13 +59,16 @@ class ReplayView:
 
     def _reject(self) -> None:
         self._fault.text = (
-            f"The page takes files of up to {MOST_UPLOAD_BYTES >> 20} MiB. "
-            "Open a larger one with teamwire replay FILE."
+            f"The page takes files of up to {MOST_UPLOAD_BYTES >> 20} MiB. Put a larger one in "
+            "the folder that the page was started in, and reload."
         )
 
-    async def _open(self, event: events.ValueChangeEventArguments[Any]) -> None:
-        if self._tabs.launcher.folder.holds(event.value):
-            await self._load(self._tabs.launcher.folder.path / event.value, event.value)
+    async def _open(self, event: events.ValueChangeEventArguments[str | None]) -> None:
+        """The list goes blank again, so that any file can be picked next, this one too."""
+        if name := event.value:
+            event.sender.value = None  # pyright: ignore[reportAttributeAccessIssue]
+            if self._folder.holds(name):
+                await self._load(self._folder.path / name, name)
 
     async def _receive(self, event: events.UploadEventArguments) -> None:
         if event.file.size() > MOST_UPLOAD_BYTES:  # NiceGUI leaves the limit to the browser
@@ -81,135 +82,100 @@ class ReplayView:
         try:
             recording = await asyncio.to_thread(open_recording, file)
         except words.FAILURES as error:
-            self._fault.text = words.sentence(error).replace(str(file), name)
+            self._fault.text = words.cause(error).replace(str(file), name)
             return
         self._present(self._tabs.keep_playback(self._tab, Playback(name, recording)))
+        ui.run_javascript("window.scrollTo(0, 0)")
 
     def _present(self, playback: Playback | None) -> None:
         self._player, self._fault.text = None, ""
         self._controls.clear()
-        self._stage.clear()
+        self._panels.clear()
         if playback:
             self._name.text = playback.name
-            self._player = Player(self._tabs, playback, self._controls, self._stage)
+            ui.page_title(f"{playback.recording.simulation}, replayed · Teamwire")
+            self._player = Player(playback, self._controls, self._panels, self._redraw)
         self._redraw()
 
 
 class Player:
     def __init__(
-        self, tabs: Tabs, playback: Playback, controls: ui.element, stage: ui.element
+        self,
+        playback: Playback,
+        controls: ui.element,
+        panels: ui.element,
+        redraw: Callable[[], None],
     ) -> None:
-        self._tabs, self._playback, self._recording = tabs, playback, playback.recording
-        self._reader, self._steps = RecordingReader(self._recording), self._recording.steps
-        self._is_team = self._recording.header.built_in and self._recording.simulation == "team"
-        self._has_field = self._shows_a_field()
-        self._ticked_at, self._drawn = time.monotonic(), None
-        if playback.step is None:
-            playback.step = 0 if playback.playing or self._has_field else self._steps
-        whole = segments(self._reader.look(self._steps), None)
-        self._marks = [each.start for each in whole if each.start]
+        self._playback, self._recording, self._redraw = playback, playback.recording, redraw
+        self._whole, self._ticked_at = overview_of(self._recording), time.monotonic()
+        self._listed_step = None
+        if playback.position is None:
+            moves = len(self._recording.scenes) > 1
+            playback.position = 0 if playback.playing or moves else self._recording.steps
+        self._marks = sorted({turn.step for turn in self._whole.turns} - {0})
         with controls:
             self._build_controls()
-        with stage:
-            self._build_panels()
+        with panels:
+            for note in self._recording.notes:
+                notice(note).classes("banner")
+            self._paused = notice().classes("banner")
+            self._board = Board(self._whole, [""], playback.selection, redraw)
+            with self._board.rail, card("Inputs that differ from the defaults", "given"):
+                self._inputs = Table().classes("plain wrapping")
+            self._build_command()
 
     def tick(self) -> None:
-        playback, now = self._playback, time.monotonic()
-        step = playback.step or 0
-        if playback.playing:
-            step = playback.step = min(self._steps, step + (now - self._ticked_at) * playback.speed)
-            playback.playing = step < self._steps
-        self._ticked_at = now
+        playback, now, steps = self._playback, time.monotonic(), self._recording.steps
+        playback.play(now - self._ticked_at)
+        self._ticked_at, step = now, playback.step
         self._play.text = "Pause" if playback.playing else "Play"
         self._play.icon = "pause" if playback.playing else "play_arrow"
-        if self._drawn != int(step):
-            self._drawn = int(step)
-            self._draw(self._reader.look(self._drawn))
-
-    def _shows_a_field(self) -> bool:
-        """A file may say that it is of target observation, and hold something else."""
-        if self._recording.simulation != "observe":
-            return False
-        try:
-            overviews = map(self._reader.look, (0, self._steps))
-            return all(field_picture(overview) and score(overview) for overview in overviews)
-        except _MISSHAPEN:
-            return False
+        self._paused.text = playback.selection.paused_for
+        self._pausing.show()
+        self._clock.show(f"Step {step:,} of {steps:,}")
+        self._scrubber.show({"step": step, "steps": steps, "marks": self._marks})
+        self._board.show([self._whole], step, Span(0, max(1, steps)), playback.playing)
+        if step != self._listed_step:
+            self._listed_step = step
+            self._show_inputs(self._whole.at(step))
 
     def _build_controls(self) -> None:
-        self._play = button("Play", "play_arrow", self._toggle, main=True).classes("play")
+        playback = self._playback
+        self._play = button("Play", "play_arrow", playback.toggle, main=True).classes("play")
+        button("Back", "skip_previous", lambda: playback.step_by(-1)).classes("terse")
+        button("Step", "skip_next", lambda: playback.step_by(1)).classes("terse")
         self._clock = Readout().classes("clock")
-        self._scrubber = Scrubber().on("seek", self._seek, throttle=FRAME_SECONDS)
-        speed_chooser(self._playback)
+        self._scrubber = Scrubber()
+        self._scrubber.on("seek", lambda event: playback.seek(int(event.args)), throttle=0.05)
+        speed_chooser(playback)
+        self._pausing = PauseMenu(playback.selection)
+        self._pausing.offer(self._recording)
 
-    def _build_panels(self) -> None:
+    def _build_command(self) -> None:
         recording, playback = self._recording, self._playback
-        for note in recording.notes:
-            ui.label(note).classes("notice banner").props("role=status")
-        if self._has_field:
-            with box("film"):
-                with box("card side", "section"):
-                    with box("line"):
-                        text(f"Planner {recording.config.get('planner')}", "h2")
-                        self._score = Readout().classes("score")
-                    self._field = Field()
-                    field_legend()
-                self._coverage = CoverageCharts()
-        else:
-            self._measures = Measures(
-                recording.measures, ["whatif"] + ["predicted"] * (not self._is_team)
-            )
-            self._segments = Segments(SETTLING_STEPS) if self._is_team else None
-        with box("details"):
-            self._traffic = TrafficPanel(live=False)
-            if self._has_field:
-                with card("Events", "events"):
-                    self._events = Events()
-            with card("Inputs that differ from the defaults"):
-                self._inputs = Table().classes("plain wrapping")
         with card("Repeat this from a terminal", "repeat"):
             name = f"./{playback.name}" if playback.name.startswith("-") else playback.name
             named_files = [
                 f"{each}={recording.config.get(each)}" for each in recording.header.fingerprints
             ]
             again = [word for each in named_files for word in ("--set", each)]
+            caution = " It loads the files that it names, so use it only if you trust them."
+            advice = "It runs the mission again, and compares the digests." + caution * bool(again)
+            if not recording.header.built_in:
+                again += ["--simulation", "FILE.py:NAME"]
+                advice += " Put your simulation in the place of FILE.py:NAME."
             Command().show(shlex.join(["teamwire", "replay", name, "--verify", *again]))
             with box("needs"):
                 if contents := playback.contents:
                     button(name, "download", lambda: ui.download.content(contents, name))
-                caution = " It loads the files after --set, so use it only if you trust them."
-                hint("It runs the mission again, and compares the digests." + caution * bool(again))
+                hint(advice)
 
-    def _draw(self, overview: Overview) -> None:
-        span = Span(0, max(1, self._steps))
-        self._clock.show(f"Step {overview.step:,} of {self._steps:,}")
-        self._scrubber.show({"step": overview.step, "steps": self._steps, "marks": self._marks})
-        if self._has_field:
-            self._field.show(field_picture(overview))
-            self._score.show(score(overview))
-            self._coverage.show([overview], span)
-            self._events.show(segments(overview, None))
-        else:
-            shown = segments(overview, self._predict, SETTLING_STEPS if self._is_team else 0)
-            self._measures.show(overview, shown, span)
-            if self._segments:
-                self._segments.show(overview, shown)
-        self._traffic.show(overview.traffic)
-        changed = {name for inputs in overview.changes.values() for name in inputs}
+    def _show_inputs(self, overview: Overview) -> None:
+        past = (inputs for step, inputs in overview.changes.items() if step <= overview.step)
+        named = {*self._recording.given, *(name for inputs in past for name in inputs)} - {"steps"}
         rows = [
             [words.label(name), words.setting(value) or "none"]
             for name, value in overview.config.items()
-            if name != "steps" and (name in changed or name in overview.given)
+            if name in named
         ]
         self._inputs.fill([], rows, "None, up to this step.")
-
-    def _predict(self, config: Any) -> Bands:
-        return forecast(self._tabs.launcher.model, config).bands if self._is_team else {}
-
-    def _toggle(self) -> None:
-        self._playback.playing = not self._playback.playing
-        if self._playback.step == self._steps:
-            self._playback.step = 0
-
-    def _seek(self, event: events.GenericEventArguments) -> None:
-        self._playback.step = min(max(0, int(event.args)), self._steps)

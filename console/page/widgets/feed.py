@@ -4,6 +4,7 @@ A change to an ordinary element makes the browser go over the whole page; these 
 """
 
 import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import nicegui.elements.uplot  # noqa: F401  (registers the uPlot module that charts import)
@@ -52,6 +53,10 @@ class Fed(ui.element, dependencies=["static/teamwire_feed.js"]):
     def show(self, data: Any) -> None:
         self.client.storage["feed"].put(self.id, data)
 
+    def show_standing(self, data: Any) -> None:
+        """For what is large and seldom changes, a channel of its own."""
+        self.client.storage["feed"].put(-self.id, data)
+
 
 class Readout(Fed, component="static/fed_readout.js"):
     """A line of text."""
@@ -65,36 +70,67 @@ class Cell(NamedTuple):
 
 
 class Table(Fed, component="static/fed_table.js"):
-    """Rows of text. One without rows shows `empty`."""
+    """Rows of text. One without rows shows `empty`. Emits `choose` with a row's key."""
 
-    def fill(self, headers: list[Any], rows: list[list[Any]], empty: str = "") -> None:
+    _settled: Sequence[Any] = ()
+
+    def fill(
+        self,
+        headers: list[Any],
+        rows: Sequence[list[Any]],
+        empty: str = "",
+        keys: Sequence[str] = (),
+        settled: Sequence[list[Any]] = (),
+    ) -> None:
+        """The rows in `settled` follow the others. They may be many, and are sent only once."""
+
         def cells(row: list[Any]) -> list[list[Any]]:
             return [list(cell if isinstance(cell, Cell) else Cell(cell)) for cell in row]
 
-        self.show({"headers": cells(headers), "rows": list(map(cells, rows)), "empty": empty})
+        if [*settled] != [*self._settled]:
+            self._settled = settled
+            self.show_standing(list(map(cells, settled)))
+        rows = list(map(cells, rows))
+        self.show({"headers": cells(headers), "rows": rows, "empty": empty, "keys": list(keys)})
+
+
+class Legend(Fed, component="static/fed_legend.js"):
+    """What marks mean."""
+
+    def fill(self, meanings: Mapping[str, str]) -> None:
+        """Each key is a class of the style sheet."""
+        self.show([*map(list, meanings.items())])
+
+
+class Chips(Fed, component="static/fed_chips.js"):
+    """Buttons with a colour and a count. Emits `toggle` with the key of one."""
+
+
+class Progress(Fed, component="static/fed_progress.js"):
+    """How many runs are done, of how many; nothing for None."""
 
 
 class Chart(Fed, component="static/fed_chart.js"):
     """Lines over the steps, with events, means and predictions."""
 
 
-class Field(Fed, component="static/fed_field.js"):
-    """Observers and targets. Emits `observer` with a number, and `ground` with x and y."""
+class Field(Fed, component="static/fed_field.js", dependencies=["static/teamwire_drawing.js"]):
+    """Emits `agent` with a number, `message` with a key, and `ground` with x and y."""
 
-    _obstacles: Any = None
+    _standing: Mapping[str, np.ndarray] = {}
 
-    def show(self, data: Any) -> None:
-        """The obstacles, an array, may be megabytes. They go once, on a channel of their own."""
-        moving = dict(data)
-        obstacles = moving.pop("obstacles")
-        if not np.array_equal(obstacles, self._obstacles):
-            self._obstacles = obstacles
-            self.client.storage["feed"].put(-self.id, obstacles.astype(float).round(5).tolist())
-        super().show(moving)
+    def draw(self, standing: Mapping[str, np.ndarray], moving: Mapping[str, Any]) -> None:
+        before = self._standing
+        if before.keys() != standing.keys() or not all(
+            np.array_equal(array, before[name]) for name, array in standing.items()
+        ):
+            self._standing = standing
+            self.show_standing({n: a.astype(float).round(5).tolist() for n, a in standing.items()})
+        self.show(moving)
 
 
-class Links(Fed, component="static/fed_links.js"):
-    """Agents on a ring, joined by their busiest links."""
+class SequenceDiagram(Fed, component="static/fed_sequence.js"):
+    """Messages between agents' lifelines, earliest first. Emits `choose` with the key of one."""
 
 
 class Tradeoff(Fed, component="static/fed_tradeoff.js"):

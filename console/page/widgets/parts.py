@@ -1,7 +1,7 @@
 """The frame around every view, and the small parts that views share."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,6 @@ from nicegui import ui
 from .feed import Feed
 
 STATIC = Path(__file__).with_name("static")
-VIEWS = {"/team": "Team", "/observation": "Observation", "/replay": "Replay"}
 SPEEDS = (5, 20, 100, 1000)
 # A frame that comes before the first fed element has loaded waits in `teamwireEarly`.
 _HEAD = """<link rel="stylesheet" href="/static/page.css">
@@ -22,18 +21,18 @@ _HEAD = """<link rel="stylesheet" href="/static/page.css">
 ui.toggle.default_props("dense unelevated no-caps toggle-color=chosen")
 
 
-def header(path: str) -> ui.element:
+def header(path: str, links: Mapping[str, str]) -> ui.element:
     """Begin a view. Returns the place for its status."""
     client = ui.context.client
     client.storage["feed"] = Feed(client)
     ui.add_head_html(_HEAD)
-    ui.page_title(f"{VIEWS[path]} · Teamwire")
+    ui.page_title(f"{links[path]} · Teamwire")
     ui.colors(primary="#1668b3", negative="#c93434")
     with ui.element("header").classes("masthead"):
         ui.element("img").props('src="/static/logo.svg" alt=""')
         ui.label("Teamwire").classes("brand")
         with ui.element("nav"):
-            for target, name in VIEWS.items():
+            for target, name in links.items():
                 ui.link(name, target).props("aria-current=page" if target == path else "")
         return box("status")
 
@@ -55,6 +54,11 @@ def hint(content: str = "") -> ui.label:
 def alert() -> ui.label:
     """A place for a message, which takes no room while it is empty."""
     return ui.label().classes("alert").props("role=alert")
+
+
+def notice(content: str = "") -> ui.label:
+    """The same, for what is no fault."""
+    return ui.label(content).classes("notice").props("role=status")
 
 
 def button(title: str, icon: str | None, on_click: Any, main: bool = False) -> ui.button:

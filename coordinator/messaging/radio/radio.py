@@ -1,5 +1,6 @@
 """The shared channel as a medium of the engine."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ from .air import (
     OWN_CAUSES,
     PATH,
     RADIO,
+    RECEIVING,
     SENDING,
+    SENSING,
     SWITCH_TIMER,
     Air,
 )
@@ -112,6 +115,15 @@ class Radio(Medium):
         if not spent[-1, SENDING] and world["last_sender"] == NONE:
             spent = spent[:-1]  # a world that has taken no part is taken to have no radio
         return {"radio": bill_of(spent, self.delays[run], self._air.rules["watts"])}
+
+    def picture(self, steps: int) -> dict[str, Any]:
+        """The reach is that on open ground, without shadowing."""
+        spent = times_in_states(self.radios[: self._addresses], int(self.clock["stop"][0]))
+        busy = spent[:, [SENSING, RECEIVING, SENDING]].sum(axis=1) * (steps > 0)
+        octaves = self._landscape.at_one_metre - math.log2(self._air.rules["reach_level"])
+        reach = 2 ** (octaves / self._landscape.exponent)
+        picture = {"reach": reach, "busy_steps": busy / self._step_length}
+        return picture if self._places is None else picture | {"places": self._places[0]}
 
     def sender_columns(self, run: int, steps: int) -> dict[str, np.ndarray]:
         return sender_columns_of(self._times(run, steps), self._air.rules["watts"])

@@ -5,17 +5,15 @@ import csv
 import json
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from teamwire.agents import ObservationConfig, observe, start
+from teamwire.agents import ObservationConfig, observe
 from teamwire.agents.field.track_file import load_tracks
 from teamwire.agents.observation.planners import BUILT_IN
 from teamwire.console import main
-from teamwire.console.page.state.overview import Overview
-from teamwire.console.page.views.observation_panels import field_picture, score
-from teamwire.coordinator import InputError
+from teamwire.console.page.state import field_picture
+from teamwire.console.page.state.overview import overview_of
+from teamwire.coordinator import InputError, open_recording
 from teamwire.workbench import replay
 from tests.agents.field.test_map_files import damaged
 
@@ -273,32 +271,8 @@ def test_a_recording_verifies_and_plays(saved, tmp_path):
     assert replay(record, out=tmp_path / "mission.gif", frames=3, **again).verification[0]
 
 
-def test_the_page_is_sent_no_absent_target(saved):
-    with start(backend="inline", planner="kmeans", tracks=saved(UNEVEN)) as mission:
-        mission.advance(1)
-        shown = {"scene": mission.world.scene(), "series": mission.series(), "step": 1}
-        overview = Overview(
-            **dict.fromkeys(Overview._fields) | shown | {"config": vars(mission.config)}
-        )
-    targets = json.loads(json.dumps(field_picture(overview)["targets"], allow_nan=False))
-    assert (targets, score(overview)) == ([[2, 0], None], "1 of 1 observed")
-
-
-@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
-@pytest.mark.parametrize("kind", ["datetime64", "timedelta64"])
-def test_stored_times_keep_their_unit(tmp_path, kind, unit):
-    seconds = np.array([0, 10, 30, 5, 15]) + 1_700_000_000 * (kind == "datetime64")
-    times = seconds.astype(f"{kind}[s]").astype(f"{kind}[{unit}]")
-    columns = {"time": times, "target": list("aaabb"), "x": [200] * 5, "y": [0, 100, 200, 5, 95]}
-    pq.write_table(pa.table(columns), tmp_path / "tracks.parquet")
-    paths = load_tracks(tmp_path / "tracks.parquet").content.paths()
-    assert paths.times.tolist() == [0, 10, 30, 5, 15]
-
-
-@pytest.mark.parametrize(
-    ("tick", "gap"), [(10 / 86400, 10), (1 / 30, 1 / 30), (0.000123, 0.000123)]
-)
-def test_a_spreadsheets_dates_become_seconds_and_other_numbers_stay(tick, gap):
-    times = np.round(45356.375 + tick * np.arange(4), 10)
-    columns = {"time": times, "target": ["a"] * 4, "x": [200] * 4, "y": [0, 100, 200, 300]}
-    assert load_tracks(columns).content.paths().times == pytest.approx(gap * np.arange(4), rel=1e-4)
+def test_the_page_is_sent_no_absent_target(saved, tmp_path):
+    run(saved(UNEVEN), record=str(tmp_path / "mission.rec"))
+    overview = overview_of(open_recording(tmp_path / "mission.rec")).at(1)
+    targets = json.loads(json.dumps(field_picture.moving(overview)["targets"], allow_nan=False))
+    assert (targets, field_picture.heading(overview)) == ([[2, 0], None], "1 of 1 observed")

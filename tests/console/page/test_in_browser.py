@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import (
     button,
     choose,
+    click_agent,
     field,
     pause,
     run_to,
@@ -20,6 +21,7 @@ from benchmarks.browser import (
 )
 from teamwire import teamsim, workbench
 from teamwire.coordinator import Event, open_recording, save_recording
+from tests.console.page.reading import click_field, commands, download, ready, results
 
 pytestmark = pytest.mark.browser
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -58,38 +60,6 @@ def url(chromium, folder):
     assert sorted(folder.iterdir()) == before
 
 
-def ready(page, speed="100"):
-    wait_until_ready(page)
-    button(page, speed).click()
-    return page
-
-
-def commands(page):
-    """Each command that a paused view shows, with the digest that it promises."""
-    digests = re.findall(r"digest (\w+)", page.locator(".repeat").inner_text())
-    return list(zip(page.locator(".command code").all_text_contents(), digests, strict=True))
-
-
-def actual(page, measure):
-    """The mean of each segment, oldest first."""
-    cells = page.locator(".segments tr", has_text=measure).locator("td.total").all_inner_texts()
-    return [float(cell.replace(",", "")) for cell in reversed(cells)]
-
-
-def download(page, item, file):
-    button(page, "Recording").click()
-    with page.expect_download() as saved:
-        page.get_by_text(item).click()
-    saved.value.save_as(file)
-    return file
-
-
-def click_field(page, side, x, y):
-    canvas = page.locator("canvas.field").nth(side)
-    box = canvas.bounding_box()
-    canvas.click(position={"x": box["width"] * x / 150, "y": box["height"] * (1 - y / 150)})
-
-
 @pytest.mark.own_ray
 def test_asking_for_more_reward_on_ray_actors_brings_more(visit, repeated, tmp_path):
     poor = ["--set", "ttl=1", "--set", "role_threshold=90"]
@@ -97,14 +67,14 @@ def test_asking_for_more_reward_on_ray_actors_brings_more(visit, repeated, tmp_p
         page = ready(visit(server.url))
         changed_at = run_to(page, 60)
         expect(page.locator(".status")).to_have_text("2 Ray actors")
-        expect(page.locator(".traffic")).to_contain_text("actor 0 → actor 1")
+        expect(page.locator(".wire")).to_contain_text("actor 0 → actor 1")
 
         button(page, "Find").click()
         expect(page.locator(".tradeoff .option").nth(3)).to_be_attached()
         button(page, "Apply the proposal").click()
         expect(page.locator(".events")).to_contain_text("More reward")
         run_to(page, changed_at + 150)
-        before, after = actual(page, "Reward")
+        after, before = (float(row["Reward"][0]) for row in results(page)[1:])
         assert after > 1.5 * before
 
         [(command, digest)] = commands(page)
@@ -125,7 +95,7 @@ def test_every_input_is_on_the_form_and_an_edit_shows_its_effect(visit, url):
     page = ready(visit(url + "team"))
     declared = teamsim.TeamConfig.parameters()
     rows = page.locator(".input").evaluate_all("rows => rows.map(row => row.dataset.name)")
-    assert sorted(rows) == sorted(declared.keys() - {"steps"})
+    assert sorted(rows) == sorted(declared.keys())
     expect(page.locator(".input[data-name=ttl]")).to_contain_text("hops")
     page.get_by_text("Help").click()
     expect(page.get_by_text(declared["ttl"].help)).to_be_visible()
@@ -138,12 +108,12 @@ def test_every_input_is_on_the_form_and_an_edit_shows_its_effect(visit, url):
     page.get_by_text("Links", exact=True).click()
     field(page, "latency").fill("2")
     expect(page.locator(".whatif-card")).to_contain_text("cannot answer for latency = 2")
-    button(page, "Find").click()
-    expect(page.locator(".finder .alert")).to_contain_text("latency = 2")
+    expect(button(page, "Find by simulation")).to_be_visible()
+    expect(button(page, "Find")).to_be_hidden()
     field(page, "loss").fill("20")
     expect(page.locator(".pending")).to_contain_text("Loss")
     run_to(page, 10)
-    expect(page.locator(".traffic")).to_contain_text("lost")
+    expect(page.locator(".fates")).to_contain_text("Lost")
 
 
 def test_a_bad_value_is_marked_and_the_mission_goes_on(visit, url):
@@ -186,35 +156,15 @@ def test_a_reload_finds_the_mission_and_another_tab_has_its_own(visit, url):
     expect(field(first, "ttl")).to_have_value("5")
 
 
-def test_the_command_repeats_a_scenario_and_an_autopilot(visit, url, folder, repeated):
-    page = ready(visit(url + "team"))
-    choose(page.locator(".scenario .q-select"), "figure-4")
-    expect(button(page, "Autopilot")).to_be_hidden()
-    run_to(page, 110)
-    assert int(field(page, "ttl").input_value()) <= 2
-    [(command, digest)] = commands(page)
-    assert "--change" in command
-    assert repeated(command, folder)["digest"] == digest
-
-    choose(page.locator(".scenario .q-select"), "No scenario")
-    page.get_by_label("Limit", exact=True).fill("70")
-    button(page, "Autopilot").click()
-    expect(button(page, "Stop autopilot")).to_be_visible()
-    run_to(page, 150)
-    [(command, digest)] = commands(page)
-    result = repeated(command, folder)
-    assert result["digest"] == digest
-    assert result["results"]["messages_per_agent"] < 85  # over 100 without it
-
-
 def test_a_person_steers_an_observer_and_replays_it(visit, url, folder, repeated, tmp_path):
     page = ready(visit(url + "observation"))
-    run_to(page, 20)
-    before = open_recording(download(page, "Save B to a file", tmp_path / "before.rec"))
-    click_field(page, 1, *before.scene(before.steps).observers[4].tolist())
-    expect(page.get_by_text("Click where this observer should go")).to_be_visible()
+    taken_at = run_to(page, 20)
+    click_agent(page, 4, side=1)
+    expect(page.locator(".inspector .title")).to_have_text("B: Agent 4")
+    button(page, "Steer it").click()
+    expect(page.get_by_text("Click where it should go")).to_be_visible()
     click_field(page, 1, 146, 4)
-    run_to(page, before.steps + 220)
+    run_to(page, taken_at + 220)
 
     shown = commands(page)
     assert ["steer" in command for command, _ in shown] == [False, True]
@@ -231,8 +181,8 @@ def test_a_person_steers_an_observer_and_replays_it(visit, url, folder, repeated
 
     page.get_by_role("link", name="Replay").click()
     page.locator("input[type=file]").set_input_files(file)
-    later = before.steps + 80  # a busy machine pauses late, so no fixed step is after the click
-    page.get_by_role("slider").fill(str(later))
+    later = taken_at + 80  # a busy machine pauses late, so no fixed step is after the click
+    page.get_by_role("slider", name="Step").fill(str(later))
     observed = done.recording.series["mean_observed"][later - 1]
     expect(page.locator(".score")).to_have_text(f"{observed:.0f} of 24 observed")
     expect(page.locator(".events")).to_contain_text("Steered by hand")
@@ -248,17 +198,17 @@ def test_planners_come_only_from_the_folder_and_a_failing_one_is_named(visit, ur
     side = page.locator(".side").first
 
     def enter(planner):
-        side.get_by_label("Planner").fill(planner)
-        side.get_by_label("Planner").press("Enter")
+        side.get_by_label("Planner", exact=True).fill(planner)
+        side.get_by_label("Planner", exact=True).press("Enter")
 
     enter("../elsewhere.py:anything")
     expect(side.locator(".alert")).to_contain_text("only files under the folder")
     enter("mine.py:faulty")
     expect(page.locator(".command code").first).to_contain_text("mine.py:faulty")
     button(page, "Start").click()
-    expect(page.locator(".banner")).to_contain_text(re.compile("Step 20 .*mine.py, line 6"))
+    expect(page.locator(".alert.banner")).to_contain_text(re.compile("Step 20 .*mine.py, line 6"))
     enter("kmeans")
-    expect(page.locator(".banner")).to_be_hidden()
+    expect(page.locator(".alert.banner")).to_be_hidden()
     run_to(page, 30)
 
 
@@ -267,7 +217,7 @@ def test_a_cut_recording_plays_and_says_so_and_names_stay_text(visit, url, folde
     choose(page.locator(".library .q-select"), "cut.rec")
     steps = open_recording(folder / "cut.rec").steps
     assert 0 < steps < 200
-    expect(page.locator(".banner")).to_contain_text(f"cut off or damaged after {steps} steps")
+    expect(page.locator(".banner").first).to_contain_text(f"cut off or damaged after {steps} steps")
     expect(page.locator(".clock")).to_have_text(f"Step {steps} of {steps}")
 
     choose(page.locator(".library .q-select"), f"{MARKUP}.rec")
@@ -282,7 +232,7 @@ def test_the_replay_command_opens_its_recording(visit, folder):
     with serving("replay", "whole.rec", folder=folder) as server:
         page = visit(server.url)
         expect(page.locator(".clock")).to_have_text("Step 200 of 200")
-        page.get_by_role("slider").fill("120")
+        page.get_by_role("slider", name="Step").fill("120")
         reward = open_recording(folder / "whole.rec").series["reward"][119]
         shown = page.locator(".chart", has_text="Reward").locator(".values")
         expect(shown).to_contain_text(f"{reward:.2f}"[:3])

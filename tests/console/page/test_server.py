@@ -93,6 +93,8 @@ def test_a_taken_port_is_named(capsys):
         ("--set ttl=99", "from 0 to 30"),
         ("--planner absent.py:Mine", "absent.py: No such file"),
         ("--model absent.model", "absent.model"),
+        ("absent.py:Mine", "absent.py: No such file"),
+        ("auction --scenario figure-4", "figure-4 is for team, and the page shows auction"),
         ("--scenario figure-5", "Did you mean `figure-4`"),
         ("--scenario fixed.toml", "In fixed.toml: Event 1, at step 9: `members` is fixed"),
     ],

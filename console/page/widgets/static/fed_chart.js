@@ -1,5 +1,5 @@
 import { uPlot } from "nicegui-uplot";
-import { colour, drawn, exact, short } from "teamwire_feed";
+import { colour, drawn, exact, figures, short } from "teamwire_feed";
 
 document.head.append(
   Object.assign(document.createElement("link"), {
@@ -40,7 +40,7 @@ export default {
       if (this.plot.width !== width || this.plot.height !== height) this.plot.setSize({ width, height });
       const [start, stop] = this.shown.span;
       this.plot.batch(() => {
-        this.plot.setData([lines[0][0], ...lines.map((line) => line[1])], false);
+        this.plot.setData(uPlot.join(lines), false);
         this.plot.setScale("x", { min: start, max: stop + (this.shown.ahead ? AHEAD * (stop - start) : 0) });
         this.plot.setScale("y", this.heights());
       });
@@ -50,7 +50,7 @@ export default {
     heights() {
       const { lines, segments = [], whatif, top } = this.shown;
       const bands = [...segments.map((segment) => segment.band), whatif].filter(Boolean);
-      const values = [...lines.flatMap((line) => line[1]), ...bands.flat()];
+      const values = [...lines.flatMap((line) => line[1]), ...segments.map(({ mean }) => mean?.[2] ?? 0), ...bands.flat()];
       const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
       const [min, max] = uPlot.rangeNum(low, high || 1, 0.1, true);
       return { min: low && min, max: top ?? max };
@@ -81,6 +81,7 @@ export default {
             stroke: () => colour(`side-${side}`),
             width: 1.5,
             dash: side && this.shown.dashed ? [6, 6] : undefined,
+            spanGaps: count > 1,
             points: { show: false },
           })),
         ],
@@ -94,11 +95,11 @@ export default {
       this.pointed =
         at == null || at >= steps.length
           ? null
-          : { step: exact(Math.round(steps[at])), values: lines.map((line) => exact(line[at])) };
+          : { step: exact(Math.round(steps[at])), values: lines.map((line) => (line[at] == null ? "–" : figures(line[at]))) };
     },
 
     drawPredictions(plot) {
-      const { segments = [], whatif, span, step } = this.shown;
+      const { segments = [], whatif, step } = this.shown;
       within(plot, (context, x, y) => {
         const band = (start, stop, [mean, low, high], name) => {
           context.fillStyle = context.strokeStyle = colour(name);
@@ -109,8 +110,8 @@ export default {
         };
         const end = plot.scales.x.max;
         for (const segment of segments) {
-          const stop = segment.stop < span[1] || segment !== segments.at(-1) ? segment.stop : whatif ? step : end;
-          if (segment.band) band(segment.start, stop, segment.band, "predicted");
+          // What is predicted from the latest step on gives way to a what-if.
+          if (segment.band && !(whatif && segment.stop === null)) band(segment.start, segment.stop ?? end, segment.band, "predicted");
         }
         if (whatif) band(step, end, whatif, "whatif");
       });

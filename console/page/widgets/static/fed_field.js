@@ -1,156 +1,83 @@
-import { colour, drawn, feed, pen } from "teamwire_feed";
+import { colour, drawn, pen } from "teamwire_feed";
+import { Brush, drawAgents, drawGround, drawMessages, drawSurroundings } from "teamwire_drawing";
 
-const SUBSET_COLOURS = 8;
 const TRAIL_STEPS = 30;
-const MOST_TRAILED = 300; // bodies
-const REACH = 14; // pixels from an observer within which a click means that observer
+const MOST_TRAILED = 100; // bodies
+const [ON_AGENT, ON_MESSAGE, NEAR_AGENT] = [7, 5, 18]; // pixels within which a click means that
 
 export default {
   mixins: [drawn],
-  emits: ["observer", "ground"],
-  props: { steerable: Boolean },
+  emits: ["agent", "message", "ground"],
   data: () => ({ over: false }),
   template: `
-    <canvas ref="surface" class="field" role="img" aria-label="The field: observers, their ranges, and targets"
-            :style="{ '--shape': shown ? shown.size[0] / shown.size[1] : 1, cursor }"
-            @click="click" @pointermove="over = observerAt($event) >= 0"></canvas>`,
+    <canvas ref="surface" class="field" :class="{ ruled: shown?.agents }" role="img" aria-label="The agents, and the messages between them"
+            :style="{ '--shape': shown ? shown.box[2] / shown.box[3] : 1, cursor }"
+            @click="click" @pointermove="over = pointedAt($event)?.[0] !== 'ground'"></canvas>`,
   computed: {
     cursor() {
-      return !this.steerable ? "default" : this.over ? "pointer" : this.shown?.chosen.length ? "crosshair" : "default";
+      return this.over ? "pointer" : this.shown?.steering.length ? "crosshair" : "default";
     },
   },
   watch: {
     shown(scene) {
-      const recent = (earlier) => earlier.step < scene?.step && earlier.step >= scene.step - TRAIL_STEPS;
-      const alike = (earlier) => earlier.targets.length === scene.targets.length && earlier.observers.length === scene.observers.length;
-      this.trail = [...(this.trail ?? []).filter((earlier) => recent(earlier) && alike(earlier)), scene].filter(Boolean);
+      const bodies = (each) => (each.agents?.length ?? Infinity) + (each.targets?.length ?? 0);
+      const recent = (earlier) => earlier.step < scene.step && earlier.step >= scene.step - TRAIL_STEPS;
+      const kept = (this.trail ?? []).filter((earlier) => recent(earlier) && bodies(earlier) === bodies(scene));
+      this.trail = bodies(scene) <= MOST_TRAILED ? [...kept, scene] : [];
     },
   },
   methods: {
-    place(event) {
-      const box = this.$refs.surface.getBoundingClientRect();
-      const [width, height] = this.shown.size;
-      const share = (part) => Math.min(1, Math.max(0, part));
-      const x = share((event.clientX - box.left) / box.width) * width;
-      return { x, y: share((box.bottom - event.clientY) / box.height) * height, scale: box.width / width };
-    },
-
-    observerAt(event) {
-      if (!this.shown || !this.steerable) return -1;
-      const { x, y, scale } = this.place(event);
-      let [nearest, least] = [-1, REACH / scale];
-      this.shown.observers.forEach(([atX, atY], observer) => {
-        const distance = Math.hypot(atX - x, atY - y);
-        if (distance < least) [nearest, least] = [observer, distance];
-      });
-      return nearest;
+    pointedAt(event) {
+      if (!this.brush) return null;
+      const { brush } = this;
+      const { left, top } = this.$refs.surface.getBoundingClientRect();
+      const [x, y] = [event.clientX - left, event.clientY - top];
+      const nearest = (things, distance) =>
+        things.map((thing, index) => [thing ? distance(thing) : Infinity, index]).reduce((a, b) => (b[0] < a[0] ? b : a), [Infinity]);
+      const [toAgent, agent] = nearest(brush.agents, (place) => Math.hypot(place[0] - x, place[1] - y));
+      if (toAgent <= ON_AGENT) return ["agent", agent];
+      if (!this.shown.steering.length) {
+        const [toMessage, message] = nearest(brush.lines, ({ from, to }) => distanceToLine(x, y, from, to));
+        if (toMessage <= ON_MESSAGE) return ["message", brush.lines[message].key];
+        if (toAgent <= NEAR_AGENT) return ["agent", agent];
+      }
+      return ["ground", brush.onField(x, y)];
     },
 
     click(event) {
-      if (!this.shown || !this.steerable) return;
-      const [observer, { x, y }] = [this.observerAt(event), this.place(event)];
-      if (observer >= 0) this.$emit("observer", observer);
-      else this.$emit("ground", [x, y]);
+      const pointed = this.pointedAt(event);
+      if (pointed) this.$emit(...pointed);
     },
 
-    // A large map is slow to draw, so its picture is kept until something about it changes.
-    walls() {
-      const [{ width, height }, [across, along]] = [this.$refs.surface, this.shown.size];
-      const key = [feed[-this.channel], colour("wall"), width, height, across, along];
-      if (!this.wallsKey?.every((part, index) => part === key[index])) {
-        [this.wallsKey, this.wallsPicture] = [key, new OffscreenCanvas(width, height || 1)];
-        const context = this.wallsPicture.getContext("2d");
-        context.setTransform(width / across, 0, 0, -height / along, 0, height);
-        // Adding up the coverage leaves no seam where two rectangles share a pixel.
-        Object.assign(context, { fillStyle: colour("wall"), globalCompositeOperation: "lighter" });
-        for (const [left, bottom, right, top] of feed[-this.channel]) {
-          context.fillRect(left, bottom, right - left, top - bottom);
-        }
+    // A large map or network is slow to draw, so its picture is kept until something about it changes.
+    ground(brush) {
+      const { width, height } = this.$refs.surface;
+      const key = [this.standing, colour("wall"), width, height, ...this.shown.box];
+      if (!this.groundKey?.every((part, index) => part === key[index])) {
+        [this.groundKey, this.groundPicture] = [key, new OffscreenCanvas(width, height || 1)];
+        const context = this.groundPicture.getContext("2d");
+        context.scale(width / brush.width, height / brush.height);
+        drawGround(new Brush({ ...brush, context }, this.shown, this.standing), this.standing);
       }
-      return this.wallsPicture;
+      return this.groundPicture;
     },
 
     draw() {
-      const { context, width, height } = pen(this.$refs.surface);
-      const scene = this.shown;
-      const scale = width / scene.size[0];
-      const at = ([x, y]) => [x * scale, height - y * scale];
-      const bodies = scene.observers.length + scene.targets.filter(Boolean).length; // one that is absent is null
-      const dot = Math.max(0.25, Math.min(1, width / 420, (100 / bodies) ** 0.4));
-      const tint = (observer) => colour(`subset-${scene.subsets[observer] % SUBSET_COLOURS}`);
-      const ink = (style, alpha = 1, lineWidth = 1, dashes = []) => {
-        Object.assign(context, { fillStyle: style, strokeStyle: style, globalAlpha: alpha, lineWidth });
-        context.setLineDash(dashes);
-        context.beginPath();
-      };
-      const circle = (place, radius) => {
-        const [x, y] = at(place);
-        context.moveTo(x + radius, y);
-        context.arc(x, y, radius, 0, 2 * Math.PI);
-      };
-      const path = (places) => places.forEach((place, index) => context[index ? "lineTo" : "moveTo"](...at(place)));
-
-      if (scene.radio !== null) {
-        ink(colour("muted"), 0.7, 1, [5, 5]);
-        circle([scene.size[0] / 2, scene.size[1] / 2], scene.radio * scale);
-        context.stroke();
-      }
-      scene.observers.forEach((place, observer) => {
-        ink(tint(observer), scene.steered[observer] ? 0.24 : 0.12);
-        circle(place, scene.range * scale);
-        context.fill();
-        context.globalAlpha = 0.45;
-        context.stroke();
+      const { shown: scene, standing } = this;
+      if (!standing || !(scene.agents ?? standing.layout)) return;
+      const brush = (this.brush = new Brush(pen(this.$refs.surface), scene, standing));
+      drawSurroundings(brush, scene, this.trail ?? [], () => {
+        if (standing.obstacles?.length || standing.edges?.length) brush.context.drawImage(this.ground(brush), 0, 0, brush.width, brush.height);
       });
-      context.globalAlpha = 1;
-      if (feed[-this.channel]?.length) context.drawImage(this.walls(), 0, 0, width, height);
-
-      if (bodies <= MOST_TRAILED && this.trail) {
-        ink(colour("muted"), 0.35, 1.2);
-        scene.targets.forEach((_, target) => path(this.trail.map((earlier) => earlier.targets[target]).filter(Boolean)));
-        context.stroke();
-        scene.observers.forEach((_, observer) => {
-          ink(tint(observer), 0.3, 2.5 * dot);
-          path(this.trail.map((earlier) => earlier.observers[observer]));
-          context.stroke();
-        });
-      }
-
-      for (const observed of [false, true]) {
-        ink(colour(observed ? "ink" : "card"), 1, 1.6 * dot);
-        scene.targets.forEach((place, target) => place && scene.observed[target] === observed && circle(place, 3.8 * dot));
-        context.fill();
-        context.strokeStyle = colour(observed ? "ink" : "missed");
-        context.stroke();
-      }
-
-      scene.observers.forEach((place, observer) => {
-        const [steered, destination] = [scene.steered[observer], scene.destinations[observer]];
-        ink(tint(observer), 0.9, steered ? 1.8 : 1.2, steered ? [4, 3] : []);
-        path([place, destination]);
-        context.stroke();
-        ink(tint(observer), 1, steered ? 2 : 1.2);
-        const [[x, y], arm] = [at(destination), (steered ? 4.5 : 2.2) * dot];
-        for (const sign of [-1, 1]) {
-          context.moveTo(x - arm, y - sign * arm);
-          context.lineTo(x + arm, y + sign * arm);
-        }
-        context.stroke();
-
-        ink(colour("card"), 1, 1.8 * dot);
-        circle(place, 6 * dot);
-        context.fill();
-        context.strokeStyle = tint(observer);
-        context.stroke();
-        ink(tint(observer));
-        circle(place, 3 * dot);
-        context.fill();
-        if (scene.chosen.includes(observer)) {
-          ink(colour("ink"), 1, 1.5, [3, 2.5]);
-          circle(place, 6 * dot + 4.5);
-          context.stroke();
-        }
-      });
+      drawMessages(brush, scene);
+      drawAgents(brush, scene);
+      this.$refs.surface.drawn = { agents: brush.agents, lines: brush.lines }; // where a script may click
     },
   },
 };
+
+function distanceToLine(x, y, [fromX, fromY], [toX, toY]) {
+  const [alongX, alongY] = [toX - fromX, toY - fromY];
+  const share = Math.min(1, Math.max(0, ((x - fromX) * alongX + (y - fromY) * alongY) / (alongX ** 2 + alongY ** 2 || 1)));
+  return Math.hypot(fromX + share * alongX - x, fromY + share * alongY - y);
+}

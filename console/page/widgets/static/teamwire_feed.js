@@ -10,6 +10,9 @@ export const fed = {
     shown() {
       return feed[this.channel];
     },
+    standing() {
+      return feed[-this.channel];
+    },
   },
 };
 
@@ -17,7 +20,7 @@ export const fed = {
 // it is scrolled out of sight, only one when it has come to rest.
 export const drawn = {
   mixins: [fed],
-  watch: { shown: "redraw" },
+  watch: { shown: "redraw", standing: "redraw" },
   mounted() {
     this.sight = new IntersectionObserver((entries) => {
       this.inSight = entries.at(-1).isIntersecting;
@@ -71,4 +74,5 @@ export function pen(canvas) {
 }
 
 export const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+export const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
 export const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 1 }).format;

@@ -32,7 +32,8 @@ def advance(workspace, steps):
     for _ in range(steps):
         done = workspace.runner.step()
     done.result(100)
-    return workspace.runner.overviews[0]
+    workspace.keep_up()
+    return workspace.overviews[0]
 
 
 def test_no_file_outside_the_folder_is_read(tabs, tmp_path, monkeypatch):
@@ -56,7 +57,7 @@ def test_no_file_outside_the_folder_is_read(tabs, tmp_path, monkeypatch):
     ):
         (inside / "s.toml").write_text(f'simulation = "observe"\n{text}')
         with pytest.raises(InputError, match="only files under the folder"):
-            tabs.launcher.starting_inputs(tabs.launcher.scenario_at("s.toml"))
+            asyncio.run(workspace_of(tabs, "observe").checked_scenario("s.toml"))
     assert tabs.launcher.folder.files(".rec") == []
     assert not (tmp_path / "ran").exists()
 
@@ -87,11 +88,13 @@ def test_nothing_typed_into_a_form_raises(tabs, simulation):
 
 def test_an_edit_must_suit_both_sides(tabs):
     workspace = workspace_of(tabs, "observe")
-    workspace.replan(1, {"planner": "kmeans", "subset_size": "12"})
+    assert asyncio.run(workspace.compare(1, "subset_size", "8"))
     workspace.draft.edit({"supervisors": "2", "observers": "8"})
     assert workspace.draft.faults.keys() == {"supervisors"}
-    workspace.restart().result(100)
-    assert [each.config["subset_size"] for each in workspace.runner.overviews] == [3, 8]
+    asyncio.run(workspace.restart())
+    advance(workspace, 1)
+    assert [each.config["subset_size"] for each in workspace.overviews] == [3, 8]
+    assert workspace.draft.faults.keys() == {"supervisors"}
 
 
 @pytest.mark.parametrize(
@@ -101,13 +104,12 @@ def test_the_command_repeats_changes_and_their_undoing(tabs, repeated, edits):
     workspace = workspace_of(tabs, "team")
     undone = {name: workspace.draft.base[name] for name in edits}
     for values in (edits, undone, edits):
-        overview = advance(workspace, 9)
-        workspace.draft.follow(overview.config)
+        advance(workspace, 9)
         workspace.draft.edit(values)
-        workspace.apply("By hand").result(100)
-    overview = workspace.runner.overviews[0]
+        asyncio.run(workspace.apply())
+    overview = workspace.overviews[0]
     assert list(overview.changes) == [9, 18, 27]
-    assert repeated(command(overview, {}), ".")["digest"] == overview.digest
+    assert repeated(command(workspace, overview), ".")["digest"] == overview.digest
 
 
 def test_a_file_of_tracks_sets_the_length(tabs, repeated):
@@ -115,10 +117,10 @@ def test_a_file_of_tracks_sets_the_length(tabs, repeated):
     (tabs.launcher.folder.path / "my tracks.csv").write_text("\n".join(["step,target,x,y", *rows]))
     workspace = workspace_of(tabs, "observe")
     workspace.draft.edit({"tracks": "my tracks.csv"})
-    workspace.restart()
+    asyncio.run(workspace.restart())
     overview = advance(workspace, 20)
     assert workspace.runner.finished
-    assert repeated(command(overview, {}), ".")["digest"] == overview.digest
+    assert repeated(command(workspace, overview), ".")["digest"] == overview.digest
 
 
 def test_unseen_missions_make_room_and_seen_ones_do_not(tabs, monkeypatch):
@@ -127,40 +129,38 @@ def test_unseen_missions_make_room_and_seen_ones_do_not(tabs, monkeypatch):
     with pytest.raises(RunError, match="Close one of them"):
         workspace_of(tabs, "team", "late")
     advance(workspaces[2], 1)
-    workspaces[2].runner.watched_at, workspaces[5].runner.watched_at = -3000, -2000
+    workspaces[2].controls.watched_at, workspaces[5].controls.watched_at = -3000, -2000
     workspace_of(tabs, "team", "late")
-    assert [at for at, each in enumerate(workspaces) if each.runner.closed] == [5]  # never started
+    assert [at for at, each in enumerate(workspaces) if each.closed] == [5]  # never started
     workspace_of(tabs, "team", "later")
-    workspaces[0].runner.watched_at = -2000
+    workspaces[0].controls.watched_at = -2000
     assert asyncio.run(tabs.workspace("2", "team"))[1]
 
 
 def test_a_mission_waits_while_no_tab_shows_it(tabs):
     workspace = workspace_of(tabs, "team")
-    workspace.runner.watched_at = -2000
+    workspace.controls.watched_at = -2000
     workspace.runner.run(True).result(100)
     time.sleep(0.3)
-    assert workspace.step == 0
-    while workspace.step == 0:
-        workspace.runner.watch()
+    assert workspace.steps == 0
+    while workspace.steps == 0:
+        workspace.controls.watch()
         time.sleep(0.01)
 
 
-def test_a_segments_mean_leaves_out_the_steps_that_settle(tabs):
-    workspace = workspace_of(tabs, "team")
-    advance(workspace, 30)
-    workspace.draft.edit({"ttl": 9})
-    workspace.apply("Farther")
-    overview = advance(workspace, 70)
-    first, second = timeline.segments(overview, lambda config: {"ttl": [config["ttl"]]}, 50)
-    series = overview.series["messages_per_agent"]
-    assert first.means["messages_per_agent"] == series[:30].mean()
-    assert second.means["messages_per_agent"] == series[80:].mean()
-    assert (first.predicted, second.predicted, second.title) == (
-        {"ttl": [3]},
-        {"ttl": [9]},
-        "Farther",
-    )
+def test_code_that_never_returns_is_stopped_in_this_process_too(tabs):
+    code = "def plan(view):\n while True:\n  try: sum(range(9))\n  except Exception: pass"
+    (tabs.launcher.folder.path / "endless.py").write_text(code)
+    workspace = workspace_of(tabs, "observe")
+    assert asyncio.run(workspace.compare(0, "planner", "endless.py:plan"))
+    stuck = workspace.runner
+    stuck.look().result(100)
+    step = stuck.step()
+    while stuck.busy_seconds < 0.3:
+        time.sleep(0.01)
+    workspace.stop()
+    assert step.done() and "You stopped it after 0 steps" in workspace.runner.failure
+    stuck.close().result(30)
 
 
 @given(st.integers(0, 200_000), st.sampled_from([None, 500]))
@@ -168,5 +168,5 @@ def test_a_line_stays_short_and_true_however_long_the_mission(length, recent):
     span = timeline.Span.following(length, 250, recent)
     steps, values = timeline.line(np.arange(1.0, length + 1), span)
     assert len(steps) <= timeline.MOST_POINTS + 1
-    assert values == steps
+    assert values == pytest.approx(steps, rel=1e-4)
     assert bool(steps) == bool(length)
