@@ -11,8 +11,8 @@ from ..coordinator.messaging.networks import build_network
 from .agent import DESK_FULL, step_agents
 from .conditions import build_conditions
 from .config import TeamConfig
-from .memory import blank_desk, blank_memory, block_of, rules_of
 from .inspection import state_in
+from .memory import blank_desk, blank_memory, block_of, rules_of
 from .protocol import ADVERT, ADVERTS, SENT, TOKENS, WARMUP
 from .routing.leads import Leads
 from .routing.own_policy import own_router
@@ -50,7 +50,7 @@ class TeamHost(Host[TeamConfig]):
         self.config, self._rules = config, rules_of(config, self._seed, self._block)
 
     def state_of(self, step: int, agent: int) -> dict[str, str]:
-        return state_in(self.memory, agent - self._agents.start, step)
+        return state_in(self.memory, self._block.rows[agent], step)
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, np.ndarray]:
         now, desk, tokens = step + WARMUP, self._desk, inbox[TOKENS.name]

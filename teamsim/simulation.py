@@ -40,6 +40,7 @@ class TeamSim(Simulation[TeamConfig]):
         """Our own networks have no communities, or number them in order."""
         network = self.config.network
         return network.content.edges if isinstance(network, Loaded) else None
+
     def neighbours(self, config: TeamConfig) -> tuple[np.ndarray, np.ndarray]:
         return build_network(config, self.seeds[0])
 

@@ -24,7 +24,7 @@ ORDERS = {
     "agents": "field observation hosting protocols",
     "learning": "model fitting configuring experimenting",
     "workbench": "models experiments scenarios studies papers",
-    "console/page": "state widgets views server",
+    "console/page": "readings state widgets views server",
 }
 MOST_MODULES = 17
 SOURCES = [file for package in MAY_IMPORT for file in (ROOT / package).rglob("*.py")]

@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 from nicegui import app, binding, ui
 
 from ...coordinator.errors import RunError
-from .state import words
+from .readings import words
 from .state.tabs import Tabs
 from .views.live import LiveView
 from .views.replay import ReplayView

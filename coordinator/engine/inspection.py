@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,12 @@ from ..guards.conformance import CODE_FAILED
 MOST_VALUES, MOST_ITEMS, MOST_CHARACTERS, MOST_POINTS = 50, 100, 1000, 500
 
 
-def inspected(host: Host[Any], agents: range, step: int, agent: int) -> str:
+def inspected(host: Host[Any], agents: Sequence[int], row: int, step: int) -> str:
     """JSON: pairs of a name and its value as text, and the points of the agent's picture."""
+    agent = int(agents[row])
     try:
         state = type(host).state_of(host, step, agent)
-        values = (_rows_of(host, agents, agent) if state is None else state).items()
+        values = (_rows_of(host, agents, row) if state is None else state).items()
         texts = [(str(name), _text(value)) for name, value in itertools.islice(values, MOST_VALUES)]
         points = np.array(type(host).picture_of(host, step, agent), float).reshape(-1, 2)
         picture = points[np.isfinite(points).all(axis=1)][:MOST_POINTS].round(3).tolist()
@@ -26,9 +27,9 @@ def inspected(host: Host[Any], agents: range, step: int, agent: int) -> str:
     return json.dumps([texts, picture], separators=(",", ":"))
 
 
-def _rows_of(host: Host[Any], agents: range, agent: int) -> dict[str, Any]:
+def _rows_of(host: Host[Any], agents: Sequence[int], row: int) -> dict[str, Any]:
     """Its entry in each public attribute that has one for every agent."""
-    found = {}
+    found, agent = {}, int(agents[row])
     for name, value in attributes_of(host).items():
         if name.startswith("_"):
             continue
@@ -36,7 +37,7 @@ def _rows_of(host: Host[Any], agents: range, agent: int) -> dict[str, Any]:
             found[name] = value[agent]
         is_row = isinstance(value, list | np.ndarray) and getattr(value, "ndim", 1)
         if is_row and len(value) == len(agents):
-            found[name] = value[agent - agents.start]
+            found[name] = value[row]
     return found
 
 

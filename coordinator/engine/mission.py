@@ -12,8 +12,8 @@ from ..errors import InputError, RunError
 from ..formats import frames
 from ..guards.conformance import check_declarations, checked_results, checked_series, own_copy
 from ..messaging.ledger import Ledger
-from .blocks import Blocks, share_agents
 from ..messaging.medium import Medium
+from .blocks import Blocks, share_agents
 from .changes import ChangeHistory, ChangeLog, Changes
 from .checkpoints import CannotResume, SaveTimer
 from .pacing import Deadlines

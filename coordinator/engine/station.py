@@ -63,6 +63,7 @@ class Station:
         self._config, self._empty_like = simulation.config, empty_like
         self._channels = {channel.name: channel for channel in simulation.channels}
         self._for_world = [channel.name for channel in simulation.channels if channel.to_world]
+        self._agents = agents
         self._sorter = Sorter(simulation, span, medium_of(simulation).shared)
         self.outbox, self._tracing = None, plan.tracing
         if not is_decided_by_caller(simulation):
@@ -129,8 +130,9 @@ class Station:
 
     def agent_states(self, step: int, agents: Sequence[int]) -> dict[int, str]:
         """Of those agents that it hosts."""
-        own = (agent for agent in agents if agent in self._agents)
-        return {agent: inspected(self.host, self._agents, step, agent) for agent in own}
+        hosted = self._agents
+        own = np.flatnonzero(np.isin(hosted, agents)).tolist()
+        return {int(hosted[row]): inspected(self.host, hosted, row, step) for row in own}
 
     def state(self, step: int) -> dict[str, Any]:
         self._open_early_mail(step)  # the rest is sent again after a restore

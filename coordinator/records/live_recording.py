@@ -15,7 +15,7 @@ from ..engine.result import Fields
 from ..engine.watchers import Watcher
 from ..messaging.ledger import Ledger
 from ..messaging.outbox import TraceChunk
-from .message_log import Block
+from .message_log import Section
 from .message_sampling import WHOLE_BYTES, WHOLE_ROWS, MessageCollector, can_log
 from .recorder import MOST_INSPECTED, header_of, mark_of, outcome_of
 from .recording import Recording
@@ -23,7 +23,7 @@ from .scenes import SceneReader
 
 MOST_SCENES, MOST_SCENE_BYTES, MOST_STATE_BYTES = 5000, 2**25, 2**25
 STATES_SHARE = 0.1  # of the time, which reading every agent's state may take
-_SMALL_BLOCKS = 32  # are joined into one, since a look-up pays for each block
+_SMALL_SECTIONS = 32  # are joined into one, since a look-up pays for each section
 
 
 class LiveRecording(Watcher):
@@ -34,7 +34,7 @@ class LiveRecording(Watcher):
 
     def __init__(self, simulation: Simulation[Any]) -> None:
         self.reads_messages = can_log(simulation)
-        self._small_blocks, self._states_due, self._all_states_at = 0, 0.0, -1
+        self._small_sections, self._states_due, self._all_states_at = 0, 0.0, -1
         self._state_bytes: list[int] = []
 
     @contextmanager
@@ -66,8 +66,8 @@ class LiveRecording(Watcher):
                 self._series[name] = with_room(self._series[name], step)
                 self._series[name][recording.steps : step] = values
             recording.series = {name: values[:step] for name, values in self._series.items()}
-            if block := self._collector and self._collector.block(step):
-                self._keep(block)
+            if section := self._collector and self._collector.section(step):
+                self._keep(section)
             self._take_scene()
             recording.steps = step
         return recording
@@ -110,19 +110,19 @@ class LiveRecording(Watcher):
         if len(scenes) > (most := max(4, min(MOST_SCENES, MOST_SCENE_BYTES // size))):
             self.recording.scenes = scenes[-most * 3 // 4 :]
 
-    def _keep(self, block: Block) -> None:
+    def _keep(self, section: Section) -> None:
         import pyarrow as pa
 
-        blocks = [*self.recording.messages.blocks, block]
-        self._small_blocks += 1
-        if self._small_blocks == _SMALL_BLOCKS or len(block.table) > WHOLE_ROWS // 50:
-            small, self._small_blocks = blocks[-self._small_blocks :], 0
+        sections = [*self.recording.messages.sections, section]
+        self._small_sections += 1
+        if self._small_sections == _SMALL_SECTIONS or len(section.table) > WHOLE_ROWS // 50:
+            small, self._small_sections = sections[-self._small_sections :], 0
             table = pa.concat_tables([each.table for each in small]).combine_chunks()
             is_whole = all(each.is_whole for each in small)
-            blocks[-len(small) :] = [Block(small[0].start, block.stop, is_whole, table)]
+            sections[-len(small) :] = [Section(small[0].start, section.stop, is_whole, table)]
             sizes = np.array(
-                [(len(b.table), b.table.get_total_buffer_size()) for b in blocks[::-1]]
+                [(len(b.table), b.table.get_total_buffer_size()) for b in sections[::-1]]
             )
             fit = (sizes.cumsum(axis=0) <= (WHOLE_ROWS, WHOLE_BYTES)).all(axis=1).sum()
-            blocks = blocks[-max(1, fit) :]
-        self.recording.messages.blocks = blocks
+            sections = sections[-max(1, fit) :]
+        self.recording.messages.sections = sections

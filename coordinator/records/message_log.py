@@ -11,7 +11,7 @@ import pydantic
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MOST_UNPACKED_BYTES = 2**27  # of one stored block
+MOST_UNPACKED_BYTES = 2**27  # of one stored section
 
 
 class Vocabulary(pydantic.BaseModel):
@@ -24,7 +24,7 @@ class Vocabulary(pydantic.BaseModel):
     tokens: dict[str, dict[str, Any]] = {}  # by kind, as in a trace
 
 
-class Block:
+class Section:
     """The rows whose `fate_step` is from `start` up to `stop`, in that order."""
 
     def __init__(self, start: int, stop: int, is_whole: bool, rows: "pa.Table | bytes") -> None:
@@ -54,26 +54,28 @@ class Block:
 
 
 class MessageLog:
-    """`blocks` is replaced and never changed, so one thread may read while another adds."""
+    """`sections` is replaced and never changed, so one thread may read while another adds."""
 
     def __init__(self) -> None:
         self.vocabulary = Vocabulary()
-        self.blocks: list[Block] = []
+        self.sections: list[Section] = []
 
-    def between(self, start: int, stop: int) -> list[Block]:
-        """The blocks that cover any of these steps."""
-        blocks = self.blocks
-        first = bisect.bisect_right(blocks, start, key=lambda block: block.stop)
-        return blocks[first : bisect.bisect_left(blocks, stop, key=lambda block: block.start)]
+    def between(self, start: int, stop: int) -> list[Section]:
+        """The sections that cover any of these steps."""
+        sections = self.sections
+        first = bisect.bisect_right(sections, start, key=lambda section: section.stop)
+        return sections[
+            first : bisect.bisect_left(sections, stop, key=lambda section: section.start)
+        ]
 
     def ended(self, start: int, stop: int) -> "pa.Table | None":
         """The transmissions that ended, and the events that were logged, in these steps."""
         import pyarrow as pa
 
         parts = []
-        for block in self.between(start, stop):
-            first, last = np.searchsorted(block.steps, [start, stop]).tolist()
-            parts += [block.table[first:last]] * (last > first)
+        for section in self.between(start, stop):
+            first, last = np.searchsorted(section.steps, [start, stop]).tolist()
+            parts += [section.table[first:last]] * (last > first)
         return pa.concat_tables(parts) if parts else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..contract import Simulation
 from ..messaging.mail import DST, SENT, SEQ, SRC, words_of
 from ..messaging.outbox import TraceChunk
-from .message_log import Block, Vocabulary
+from .message_log import Section, Vocabulary
 
 MOST_AGENTS = 5000  # a larger team runs much faster if nobody reads its messages
 WHOLE_ROWS, WHOLE_BYTES = 250_000, 2**26  # that a log keeps before it samples, or forgets
@@ -42,15 +42,15 @@ class MessageCollector:
     def take_log(self, events: list[Any]) -> None:
         self._events += events[:MOST_ROWS_A_STEP]
 
-    def block(self, stop: int) -> Block | None:
+    def section(self, stop: int) -> Section | None:
         """All that was taken since the last call. What is still in flight is left out."""
         if stop <= self._start:
             return None
         table = self._rows.table([each for each in self._chunks if len(each[1])], self._events)
         ended = int(np.searchsorted(table["fate_step"].to_numpy(), stop))
-        block = Block(self._start, stop, self._is_whole, table[:ended])
+        section = Section(self._start, stop, self._is_whole, table[:ended])
         self._chunks, self._events, self._start, self._is_whole = [], [], stop, True
-        return block
+        return section
 
 
 def _sample(chunk: TraceChunk, one_in: int) -> TraceChunk:

@@ -135,7 +135,8 @@ class Recorder(Watcher):
 
     def _add_states(self, step: int) -> None:
         agents = self._mission.simulation.agents
-        lines = "\n".join(self._mission.agent_states(range(agents)).values()).encode()
+        states = self._mission.agent_states(range(agents))
+        lines = "\n".join(states[agent] for agent in range(agents)).encode()
         self._pending.setdefault("states", {})[step] = zlib.compress(lines, 1)
         gap, dense = -(-agents // STATES_A_STEP), min(DENSE_STATES, DENSE_STATE_BYTES // len(lines))
         age = step - self._focus if step >= self._focus else step
@@ -149,8 +150,8 @@ class Recorder(Watcher):
 
     def add_earlier(self, earlier: Recording, step: int) -> None:
         """Take over the messages, states and outcomes that another recording has before `step`."""
-        blocks = [block for block in earlier.messages.blocks if block.stop <= step]
-        self.add("messages", (block.packed() for block in blocks))
+        sections = [section for section in earlier.messages.sections if section.stop <= step]
+        self.add("messages", (section.packed() for section in sections))
         self._pending["states"] = {at: lines for at, lines in earlier.states if at < step}
         self._pending["outcomes"] = {at: each for at, each in earlier.outcomes.items() if at < step}
 
@@ -177,8 +178,10 @@ class Recorder(Watcher):
     def write(self) -> None:
         """Write all up to the mission's step, where a crash of this process cannot take it."""
         step = self._mission.step
-        if block := self._collector and self._collector.block(step):
-            self.add("messages", [block.packed()] * (len(block.table) > 0 or not block.is_whole))
+        if section := self._collector and self._collector.section(step):
+            self.add(
+                "messages", [section.packed()] * (len(section.table) > 0 or not section.is_whole)
+            )
         with naming_errors(Path(self.stream.name)):
             while self._written + _PART_STEPS < step:
                 self._write_part(self._written + _PART_STEPS, {})

@@ -23,7 +23,7 @@ from ..engine.result import Fields
 from ..errors import InputError
 from ..formats import frames
 from ..formats.files import PathLike
-from .message_log import MOST_UNPACKED_BYTES, Block, MessageLog, Vocabulary
+from .message_log import MOST_UNPACKED_BYTES, MessageLog, Section, Vocabulary
 
 FORMAT_VERSION = 1
 SIGNATURE = b"TEAMWIRE RECORDING "
@@ -124,7 +124,7 @@ class Part(_Record):
     traffic: list[Mark] = []
     outcomes: dict[int, Outcome] = {}  # by the step of a mark
     vocabulary: Vocabulary | None = None
-    messages: list[tuple[int, int, bool, bytes]] = []  # as `Block.packed` gives them
+    messages: list[tuple[int, int, bool, bytes]] = []  # as `Section.packed` gives them
     states: dict[int, bytes] = {}  # by step: a line for each agent, compressed
     turns: list[tuple[int, str, dict[str, Value]]] | None = None  # these two replace earlier ones
     segments: list[StoredSegment] | None = None
@@ -262,9 +262,9 @@ def _check_part(recording: Recording, part: Part) -> None:
     latest = recording.scenes[-1] if recording.scenes else {"step": -1}
     scene_steps = [latest["step"], *part.scenes, part.stop + 1]
     mark_steps = [0, *(mark.step for mark in (*recording.traffic[-1:], *part.traffic)), part.stop]
-    blocks = [(each.start, each.stop) for each in recording.messages.blocks[-1:]]
-    blocks += [block[:2] for block in part.messages]
-    block_steps = [0, *(step for block in blocks for step in block), part.stop]
+    sections = [(each.start, each.stop) for each in recording.messages.sections[-1:]]
+    sections += [section[:2] for section in part.messages]
+    section_steps = [0, *(step for section in sections for step in section), part.stop]
     state_steps = [*(step for step, _ in recording.states[-1:]), *part.states, part.stop]
     arrays = [*series, *(array for scene in part.scenes.values() for array in scene.values())]
     if not (
@@ -274,7 +274,7 @@ def _check_part(recording: Recording, part: Part) -> None:
         and all(array.dtype.kind in "biuf" for array in arrays)
         and all(start <= step < part.stop for step in (*part.changes, *part.lateness))
         and scene_steps == sorted(set(scene_steps))
-        and all(steps == sorted(steps) for steps in (mark_steps, block_steps, state_steps))
+        and all(steps == sorted(steps) for steps in (mark_steps, section_steps, state_steps))
         and (part.result is None or isinstance(part.result.get("digest"), str))
     ):
         raise ValueError
@@ -289,7 +289,7 @@ def _add(recording: Recording, part: Part) -> None:
     recording.traffic += part.traffic
     recording.outcomes |= part.outcomes
     recording.messages.vocabulary = part.vocabulary or recording.messages.vocabulary
-    recording.messages.blocks += [Block(*block) for block in part.messages]
+    recording.messages.sections += [Section(*section) for section in part.messages]
     recording.states += part.states.items()
     recording.turns, recording.segments = (
         part.turns or recording.turns,

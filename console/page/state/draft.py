@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ....coordinator.contract import Simulation
 from ....coordinator.errors import InputError
 from ....coordinator.inputs.parameters import Parameter
-from . import words
+from ..readings import words
 
 Loader = Callable[[Parameter, str], Any]
 

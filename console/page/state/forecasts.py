@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ....coordinator.errors import InputError
 from ....learning.model import Band, Model
 from ....workbench.scenarios.orders import known_inputs
-from . import words
+from ..readings import words
 
 
 class Forecast(NamedTuple):

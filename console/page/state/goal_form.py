@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ....coordinator.errors import InputError
 from ....workbench.experiments.options import DEFAULT_RUNS
-from . import words
+from ..readings import words
 from .live_mission import Goal
 
 AIMS = {"maximize": "More", "minimize": "Less", "target": "Aim at", "keep": "Limits only"}

@@ -13,7 +13,7 @@ from ....learning.model import Model
 from ....workbench.configuring import configure
 from ....workbench.experiments.bench import Cancelled
 from ....workbench.scenarios.orders import known_inputs
-from . import words
+from ..readings import words
 from .draft import Draft
 from .goal_form import GoalForm
 

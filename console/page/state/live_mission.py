@@ -13,7 +13,7 @@ from ....workbench.scenarios.director import Autopilot, Director
 from ....workbench.scenarios.reading import Scenario
 from ....workbench.scenarios.script import Turn
 from ....workbench.scenarios.segments import Segment, segments_of
-from .overview import Overview, Traffic
+from ..readings.overview import Overview, Traffic
 
 LEDGER_SECONDS = 0.5  # between readings of a ledger, which has to be fetched from the hosts
 

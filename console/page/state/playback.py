@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ....coordinator.records.recording import Recording
-from .selection import Selection
+from ..readings.selection import Selection
 
 
 @dataclass

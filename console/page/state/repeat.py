@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....coordinator.inputs.config import RunConfig
-from . import words
+from ..readings import words
+from ..readings.overview import Overview
 from .launcher import USUAL_SIMULATIONS
-from .overview import Overview
 from .workspace import Workspace
 
 

@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....coordinator.errors import InputError, RunError
-from . import words
+from ..readings import words
+from ..readings.overview import Overview
+from ..readings.selection import Selection
 from .live_mission import LiveMission
-from .overview import Overview
-from .selection import Selection
 from .stopping import Stopped, interrupt
 
 TURN_SECONDS = 0.04  # of stepping, after which the page's orders are heard

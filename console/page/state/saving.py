@@ -7,7 +7,7 @@ from typing import Any
 from ....coordinator.records.recorder import Past, record_again
 from ....coordinator.records.recording import Event, open_recording
 from ....workbench.scenarios.segments import story_of
-from .overview import Overview
+from ..readings.overview import Overview
 from .playback import Playback
 
 
@@ -17,8 +17,8 @@ def recorded(overview: Overview) -> Playback:
     expected: Any = {each.step: {**each.predicted} for each in overview.segments}
     notes = [Event(turn.step, turn.label, expected[turn.step]) for turn in turns]
     changes = {step: inputs for step, inputs in overview.changes.items() if step < overview.steps}
-    blocks = overview.recording.messages.blocks
-    focus = blocks[0].start if blocks else 0  # so the replay has the messages that the page had
+    sections = overview.recording.messages.sections
+    focus = sections[0].start if sections else 0  # so the replay has the messages that the page had
     past = Past(overview.simulation, changes, overview.steps, focus=focus)
     result = {"digest": overview.digest} if overview.digest else None
     with tempfile.TemporaryDirectory() as scratch:

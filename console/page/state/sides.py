@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from . import words
+from ..readings import words
 from .launcher import Kind, Launcher
 
 

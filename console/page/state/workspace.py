@@ -11,13 +11,13 @@ from typing import Any
 from ....coordinator.errors import InputError
 from ....workbench.scenarios.reading import Scenario
 from ....workbench.simulations import find_simulation
-from . import words
+from ..readings import words
+from ..readings.overview import Overview
 from .draft import Draft
 from .goal_form import GoalForm
 from .inquiry import Inquiry
 from .launcher import Kind, Launcher
 from .live_mission import Goal, LiveMission
-from .overview import Overview
 from .runner import Controls, Runner
 from .sides import Sides
 

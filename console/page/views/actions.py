@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from nicegui import ui
 
-from ..state import words
+from ..readings import words
 
 
 class Act(Protocol):

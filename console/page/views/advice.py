@@ -1,9 +1,9 @@
 """Beside the charts: the search for a configuration, and what the model expects of the edits."""
 
-from ..state import words
+from ..readings import words
+from ..readings.timeline import Bands
 from ..state.forecasts import Forecast, forecast
 from ..state.goal_form import USUAL_AXES
-from ..state.timeline import Bands
 from ..state.workspace import Workspace
 from ..widgets.feed import Cell, Readout, Table
 from ..widgets.parts import card

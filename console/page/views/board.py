@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..state import timeline
-from ..state.overview import Overview
-from ..state.selection import Selection
-from ..state.timeline import Bands, Span
+from ..readings import timeline
+from ..readings.overview import Overview
+from ..readings.selection import Selection
+from ..readings.timeline import Bands, Span
 from ..widgets.parts import box, button, text
 from .field import FieldPanel
 from .inspector import Inspector

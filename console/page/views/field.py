@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..state import field_picture, mail, words
-from ..state.overview import Overview
-from ..state.selection import Selection
+from ..readings import field_picture, mail, words
+from ..readings.overview import Overview
+from ..readings.selection import Selection
 from ..widgets.feed import Chips, Field, Legend, Readout
 from ..widgets.parts import box, text
 

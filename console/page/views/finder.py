@@ -5,10 +5,10 @@ from typing import Any
 
 from nicegui import background_tasks, ui
 
-from ..state import words
+from ..readings import words
+from ..readings.timeline import Bands
 from ..state.goal_form import AIMS, RELATIONS, is_number
 from ..state.inquiry import Answer
-from ..state.timeline import Bands
 from ..state.workspace import Workspace
 from ..widgets.feed import Cell, Progress, Readout, Table, Tradeoff
 from ..widgets.parts import alert, box, button, card, hint, named

@@ -7,7 +7,7 @@ from typing import Any
 from nicegui import ui
 
 from ....coordinator.inputs.parameters import Parameter
-from ..state import words
+from ..readings import words
 from ..state.draft import Draft
 from ..widgets.parts import alert, box, hint, named, text
 from .actions import Act

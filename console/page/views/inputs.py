@@ -2,7 +2,7 @@
 
 from nicegui import ui
 
-from ..state import words
+from ..readings import words
 from ..state.workspace import Workspace
 from ..widgets.feed import Readout
 from ..widgets.parts import alert, box, button, hint, named, text

@@ -6,10 +6,10 @@ from typing import Any
 from nicegui import ui
 
 from ....coordinator.records.recording import Recording
-from ..state import causes, mail, words
-from ..state.mail import Row
-from ..state.overview import Overview
-from ..state.selection import Selection
+from ..readings import causes, mail, words
+from ..readings.mail import Row
+from ..readings.overview import Overview
+from ..readings.selection import Selection
 from ..widgets.feed import Cell, Chips, Readout, SequenceDiagram, Table
 from ..widgets.parts import box, button, named
 from .field import MISSHAPEN
@@ -73,7 +73,7 @@ class Inspector:
         counts = mail.event_counts(recording, overview.step).items()
         self._page["events"] = [[name, name, f"{n:,}", "logged", False] for name, n in counts]
         rows = mail.latest(recording, overview.step, selection.hidden, selection.only_lost)
-        self._add_mail("", recording, rows, "None yet." if recording.messages.blocks else "")
+        self._add_mail("", recording, rows, "None yet." if recording.messages.sections else "")
         return "The latest lost messages" if selection.only_lost else "The latest messages"
 
     def _list_events(self, overview: Overview, event: str) -> str:

@@ -7,12 +7,12 @@ from typing import Any
 
 from nicegui import ui
 
-from ..state.overview import Overview
+from ..readings.overview import Overview
+from ..readings.timeline import Span
 from ..state.playback import Playback
 from ..state.repeat import command
 from ..state.saving import recorded
 from ..state.tabs import Tabs
-from ..state.timeline import Span
 from ..state.workspace import Workspace
 from ..widgets.feed import Command, Readout
 from ..widgets.parts import alert, box, button, card, keep_fresh, notice, speed_chooser, text

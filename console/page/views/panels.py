@@ -8,9 +8,9 @@ import numpy as np
 from ....coordinator.contract import Measure
 from ....coordinator.messaging.ledger import Ledger
 from ....workbench.scenarios.segments import Segment
-from ..state import timeline, words
-from ..state.overview import Overview, Traffic
-from ..state.timeline import Bands, Entry, Span
+from ..readings import timeline, words
+from ..readings.overview import Overview, Traffic
+from ..readings.timeline import Bands, Entry, Span
 from ..widgets.feed import Cell, Chart, Legend, Readout, Table
 from ..widgets.parts import box, card
 

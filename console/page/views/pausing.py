@@ -3,9 +3,9 @@
 from nicegui import ui
 
 from ....coordinator.records.recording import Recording
-from ..state import mail
+from ..readings import mail
+from ..readings.selection import Condition, Selection
 from ..state.goal_form import is_number
-from ..state.selection import Condition, Selection
 from ..widgets.parts import alert, box, button, hint, named
 
 WHAT = {

@@ -10,11 +10,11 @@ from pathlib import Path
 from nicegui import events, ui
 
 from ....coordinator.records.recording import open_recording
-from ..state import words
-from ..state.overview import Overview, overview_of
+from ..readings import words
+from ..readings.overview import Overview, overview_of
+from ..readings.timeline import Span
 from ..state.playback import Playback
 from ..state.tabs import Tabs
-from ..state.timeline import Span
 from ..widgets.feed import Command, Readout, Scrubber, Table
 from ..widgets.parts import alert, box, button, card, hint, keep_fresh, named, notice, speed_chooser
 from .board import FRAME_SECONDS, Board

@@ -7,8 +7,8 @@ from typing import Any
 from nicegui import ui
 
 from ....coordinator.errors import InputError
-from ..state import words
-from ..state.overview import Overview
+from ..readings import words
+from ..readings.overview import Overview
 from ..state.workspace import STEERED, Workspace
 from ..widgets.feed import Readout
 from ..widgets.parts import alert, box, button, named

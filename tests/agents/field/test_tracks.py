@@ -11,8 +11,8 @@ from teamwire.agents import ObservationConfig, observe
 from teamwire.agents.field.track_file import load_tracks
 from teamwire.agents.observation.planners import BUILT_IN
 from teamwire.console import main
-from teamwire.console.page.state import field_picture
-from teamwire.console.page.state.overview import overview_of
+from teamwire.console.page.readings import field_picture
+from teamwire.console.page.readings.overview import overview_of
 from teamwire.coordinator import InputError, open_recording
 from teamwire.workbench import replay
 from tests.agents.field.test_map_files import damaged

@@ -3,7 +3,7 @@
 import re
 
 from benchmarks.browser import button, wait_until_ready
-from teamwire.console.page.state import words
+from teamwire.console.page.readings import words
 
 _CELLS = """table => [...table.querySelectorAll("tr")].map(row =>
     [...row.children].map(cell => [...cell.childNodes].map(part => part.textContent.trim())))"""

@@ -22,7 +22,7 @@ from benchmarks.browser import (
     wait_until_ready,
 )
 from teamwire import agents, teamsim
-from teamwire.console.page.state import words
+from teamwire.console.page.readings import words
 from teamwire.console.page.views.replay import MOST_UPLOAD_BYTES
 from teamwire.coordinator import open_recording
 from teamwire.coordinator.records import recorder

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teamwire.console.page.state import runner, timeline
+from teamwire.console.page.readings import timeline
+from teamwire.console.page.state import runner
 from teamwire.console.page.state.launcher import Launcher
 from teamwire.console.page.state.repeat import command
 from teamwire.console.page.state.tabs import MOST_MISSIONS, Tabs

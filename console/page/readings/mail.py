@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ....coordinator.messaging.ledger import FATES
 from ....coordinator.messaging.medium import CAUSES
-from ....coordinator.records.message_log import Block
+from ....coordinator.records.message_log import Section
 from ....coordinator.records.message_sampling import MOST_AGENTS
 from ....coordinator.records.recording import Recording
 from ....coordinator.records.trace_rows import ENVELOPE_COLUMNS
@@ -23,7 +23,7 @@ Row = dict[str, Any]
 Key = tuple[int, int]  # a row's `fate_step` and `place`
 MOST_DRAWN, MOST_LISTED = 200, 30
 FEW, TRAIL_STEPS = 40, 10  # while a step has few messages, those of earlier steps stay in sight
-MOST_SEARCHED_BLOCKS = 400
+MOST_SEARCHED_SECTIONS = 400
 KIND_COLOURS, CAUSE_COLOURS = 8, 4
 _NONE_STORED = "This recording holds no messages."
 _KEY = re.compile(r"(\d{1,9}):(\d{1,9})", re.ASCII)
@@ -50,7 +50,7 @@ def drawn(
         start = max(0, step - TRAIL_STEPS)
         table = _arrows_in(recording, start, step)
     if table is None:
-        is_gone = log.blocks and step <= log.blocks[0].start and step > 0
+        is_gone = log.sections and step <= log.sections[0].start and step > 0
         return Drawn([], {}, {}, "The messages of this step are no longer kept." if is_gone else "")
     kinds, causes = (_counts(table[name]) for name in ("kind", "cause"))
     wanted = _wanted(table, hidden, only_lost)
@@ -61,7 +61,7 @@ def drawn(
     steps = f"step {step - 1:,}" if start == step - 1 else f"steps {start:,}–{step - 1:,}"
     shown = f"A sample of {len(places):,} of the {count:,}" if count > len(places) else f"{count:,}"
     note = f"{shown} {'lost ' * only_lost}message{'s' * (count != 1)} of {steps}."
-    if not all(block.is_whole for block in log.between(start, step)):
+    if not all(section.is_whole for section in log.between(start, step)):
         note += " Only a sample of these steps' messages was kept."
     return Drawn(
         [arrow(recording, row, step) for row in table.take(places).to_pylist()],
@@ -99,10 +99,10 @@ def events(recording: Recording, step: int, name: str) -> list[Row]:
 def event_counts(recording: Recording, step: int) -> dict[str, int]:
     """How often each event was logged, in the steps whose messages are kept."""
     counts: Counter[str] = Counter()
-    for block in recording.messages.between(0, step)[-MOST_SEARCHED_BLOCKS:]:
-        if "event" not in block.table.schema.names:
+    for section in recording.messages.between(0, step)[-MOST_SEARCHED_SECTIONS:]:
+        if "event" not in section.table.schema.names:
             break
-        counts.update(_events_in(block, min(step, block.stop)))
+        counts.update(_events_in(section, min(step, section.stop)))
     return dict(sorted(counts.items())[:MOST_LISTED])
 
 
@@ -219,10 +219,10 @@ def _latest(recording: Recording, step: int, matches: Any) -> list[Row]:
 
 def _backwards(recording: Recording, step: int) -> Iterator[pa.Table]:
     """Ever longer spans of steps, so that what is recent is found quickly."""
-    blocks = recording.messages.between(0, step)[-MOST_SEARCHED_BLOCKS:]
+    sections = recording.messages.between(0, step)[-MOST_SEARCHED_SECTIONS:]
     length = 4
-    while blocks and step > blocks[0].start:
-        start = max(blocks[0].start, step - length)
+    while sections and step > sections[0].start:
+        start = max(sections[0].start, step - length)
         if table := recording.messages.ended(start, step):
             yield table
         step, length = start, 4 * length
@@ -253,9 +253,9 @@ def _counts(column: pa.ChunkedArray) -> dict[str, int]:
     return {each["values"]: each["counts"] for each in counted}
 
 
-@functools.lru_cache(2 * MOST_SEARCHED_BLOCKS)
-def _events_in(block: Block, stop: int) -> dict[str, int]:
-    return _counts(block.table["event"][: np.searchsorted(block.steps, stop)])
+@functools.lru_cache(2 * MOST_SEARCHED_SECTIONS)
+def _events_in(section: Section, stop: int) -> dict[str, int]:
+    return _counts(section.table["event"][: np.searchsorted(section.steps, stop)])
 
 
 def _listed(recording: Recording, counts: dict[str, int]) -> list[str]:

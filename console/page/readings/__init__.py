@@ -1,0 +1,1 @@
+"""What is read out of a mission or a recording, ready to be shown."""
