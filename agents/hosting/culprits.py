@@ -24,9 +24,9 @@ from ...coordinator.guards.shared_state import (
     DREW_GLOBALLY,
     ClassAttributes,
     NotRepeatable,
+    fingerprint_of_data,
     global_generators,
 )
-from ...coordinator.inputs.fingerprints import fingerprint_of
 from ...coordinator.origins import is_users_file
 from ...coordinator.running import open_mission
 from ..agent import Agent, host_of
@@ -49,7 +49,7 @@ def reset_classes(team: Team) -> None:
     """Undo what a run did to them, or the next run would start from that."""
     for (owner, name), value in ClassAttributes(team.members()).values().items():
         with suppress(KeyError):
-            if fingerprint_of([value]) != fingerprint_of([before := _pristine[owner][name]]):
+            if fingerprint_of_data(value) != fingerprint_of_data(before := _pristine[owner][name]):
                 setattr(owner, name, copy.deepcopy(before))
 
 

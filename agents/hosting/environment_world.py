@@ -98,7 +98,11 @@ class EnvironmentWorld(TeamWorld):
         return super().failed() | self.stopped
 
     def scene(self) -> Scene:
-        return super().scene()._replace(things=_points(self.shown), gone=_points(self.gone))
+        return (
+            super()
+            .scene()
+            ._replace(things=_points(self.shown), gone=np.array(self.gone).reshape(-1, 2))
+        )
 
     def reports(self) -> dict[str, np.ndarray]:
         if self._turn != self.now:
@@ -178,9 +182,9 @@ class EnvironmentWorld(TeamWorld):
     def _note_things(self) -> None:
         things = self._shared.things
         if things or self.shown:
+            places = _points(things).tolist()
             self.gone += [place for name, place in self.shown.items() if name not in things]
             del self.gone[:-MOST_GONE]
-            places = _points(things).tolist()
             self.shown = dict(zip(things, map(tuple, places), strict=True))
 
     def _lookout(self, points: np.ndarray) -> Lookout:
@@ -193,10 +197,9 @@ class EnvironmentWorld(TeamWorld):
 
 def _points(things: Any) -> np.ndarray:
     try:
-        places = list(things.values()) if isinstance(things, dict) else things
-        points = np.array(places, float).reshape(len(places), 2)
+        points = np.array(list(things.values()), float).reshape(len(things), 2)
         if np.isfinite(points).all():
             return points
-    except (TypeError, ValueError):
+    except (AttributeError, TypeError, ValueError):
         pass
     raise TypeError("self.things must be a dict that gives each thing's place, as (x, y).")

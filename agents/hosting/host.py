@@ -29,7 +29,7 @@ class AgentHost(Host[Any]):
         name: name
         for name in (
             *("generators", "agents", "timers", "post", "bodies", "now", "percepts"),
-            *("stopped", "failed", "actions", "breaches", "events"),
+            *("stopped", "failed", "untold", "actions", "breaches", "events"),
         )
     }
 
@@ -46,6 +46,7 @@ class AgentHost(Host[Any]):
         self.percepts: dict[int, bytes] = {}  # what each agent sensed last
         self.stopped = np.zeros(len(agents), np.bool_)  # by the environment
         self.failed = np.zeros(len(agents), np.bool_)  # that, or by the input `failed`
+        self.untold: list[Any] = []  # (agent, body): what a failed agent will be told on its return
         self.actions: list[Any] = []
         self.breaches: list[Any] = []
         self.events: list[Any] = []
@@ -168,7 +169,7 @@ class AgentHost(Host[Any]):
 
     def _perceive(self, percepts: ByteMessages) -> None:
         """Take what the environment has done: first failures, then senses, and last its words."""
-        first, told = self._range.start, []
+        first, told = self._range.start, self.untold
         envelopes = percepts.records[["dst", "kind"]].tolist()
         for (agent, kind), body in zip(envelopes, percepts.bodies.tolist(), strict=True):
             if kind == TOLD:
@@ -179,10 +180,11 @@ class AgentHost(Host[Any]):
                 self.stopped[agent - first], self._may_have_failed = kind == FAILS, True
         if self._may_have_failed:
             self._fail_and_resume()
+        self.untold = [entry for entry in told if entry[0] in self._failed_ids]
         for agent, body in told:
             code, *values = payloads.unpack(body)
             self._because(PREFIX + list(self._team.kinds)[code])
-            self._handlers.table[agent - first, code](None, *values)
+            self._handlers.table[agent - first, code](None, *values)  # a failed one's ignore it
 
     def _fail_and_resume(self) -> None:
         listed = agent_mask(self.config.failed, self._range.stop)[self._range.start :]

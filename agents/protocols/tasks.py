@@ -99,7 +99,7 @@ class Robot(Agent):
 
     def is_gone(self, task: int) -> bool:
         """A wall could hide a task that is near, so on a map it must stand there to be sure."""
-        reach = 0 if self.config.map else self.config.sensor_range
+        reach = 0 if self.config.map else 0.999 * self.config.sensor_range
         return math.dist(self.position, self.places[task]) <= reach and task not in self.sensed
 
     def times(self, route: list[int], tasks: Any) -> dict[int, int]:

@@ -6,7 +6,9 @@ Its result would depend on which agents share a process, and on what ran there b
 import _random
 import ctypes
 import functools
+import itertools
 import random
+from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +17,7 @@ import numpy as np
 from ..errors import RunError
 from ..inputs.fingerprints import fingerprint_of
 from ..origins import is_users_module, source_of
+from .plain_types import GENERATORS, generator_state
 
 _TWISTER_BYTES = 4 * (624 + 1)  # the Mersenne Twister's words, and its place among them
 # The C fields of the generator behind `random`'s functions.
@@ -53,6 +56,15 @@ def drew_globally(code: Any, doing: str) -> NotRepeatable:
     return NotRepeatable(f"{doing}: the code in {source_of(code)}, {DREW_GLOBALLY}")
 
 
+def fingerprint_of_data(value: Any) -> str:
+    """It also changes as a generator or a counter moves on, which that of code does not."""
+    if type(value) in GENERATORS:
+        value = generator_state(value)
+    elif isinstance(value, deque | bytearray | itertools.count):
+        value = repr(value) if isinstance(value, itertools.count) else list(value)
+    return fingerprint_of([value])
+
+
 class ClassAttributes:
     """Those of the user's classes, as they were when this was made."""
 
@@ -85,4 +97,4 @@ class ClassAttributes:
         }
 
     def _now(self) -> dict[tuple[type, str], str]:
-        return {key: fingerprint_of([value]) for key, value in self.values().items()}
+        return {key: fingerprint_of_data(value) for key, value in self.values().items()}

@@ -18,7 +18,7 @@ from teamwire.coordinator import parameter
 
 class Mine(Agent):
     members, steps = 6, 12
-    shared, count = set(), 0
+    shared, count, dice = set(), 0, random.Random(1)
 
     def start(self):
         self.kept = []
@@ -72,6 +72,7 @@ def written(folder, mistake="pass", start="pass", **replaced):
         ("random.random()", "drew from the global generator"),
         ("np.random.rand()", "drew from the global generator"),
         ("self.shared.add(1)", "changed Mine.shared"),
+        ("self.dice.random()", "changed Mine.dice"),
         ("Mine.count += 1", "changed Mine.count"),
     ],
 )
@@ -117,7 +118,7 @@ def test_a_bad_report_is_named(report, cause, tmp_path):
     ],
 )
 def test_a_bad_declaration_is_refused(line, cause, tmp_path):
-    code = written(tmp_path, old="shared, count = set(), 0", new=line)
+    code = written(tmp_path, old="shared, count, dice = set(), 0, random.Random(1)", new=line)
     with pytest.raises(InputError, match=cause):
         run_mission(code, backend="inline")
 

@@ -41,10 +41,10 @@ def code(tmp_path):
 def test_a_sweep_feeds_a_model_that_configures_it(code, tmp_path):
     study = {"simulation": code, "runs": 1, "sample": {"points": 60, "ranges": {"rate": [0, 100]}}}
     assert sweep(study, tmp_path / "runs", **INLINE).failed == 0
-    row = open_results(tmp_path / "runs").table.to_pylist()[7]
+    row = open_results(tmp_path / "runs").table().to_pylist()[7]
     single = run(code, rate=row["rate"], seed=row["seed"], **INLINE)
     assert (single.digest, single.traffic.bytes) == (row["digest"], row["bytes_hello"])
-    train(tmp_path / "runs", out=(model := tmp_path / "chatter.model"), seconds=1)
+    train(tmp_path / "runs", out=(model := tmp_path / "chatter.model"), generations=1, population=4)
     chosen = configure(model=model, minimize="bytes", require=["heard>=19"])
     assert 40 < chosen.config["rate"] < 70
 

@@ -88,7 +88,8 @@ def test_a_lossless_token_is_taken_once_and_a_threshold_shortens_the_ways():
 @pytest.mark.parametrize("name", ALLOCATORS)
 def test_allocators_finish_on_bad_links_and_among_walls(name):
     yard = ROOT / "examples" / "yard.txt"
-    result = run(name, backend="inline", tasks=12, loss=40, jitter=1, radio_range=50, map=yard)
+    hardships = {"loss": 40, "jitter": 1, "radio_range": 50, "map": yard, "failed": "0,3"}
+    result = run(name, backend="inline", tasks=12, changes={30: {"failed": ""}}, **hardships)
     assert result.results.served == 12 and result.results.mission_time == result.steps
     assert (result.traffic.bytes == 0) == (name == "greedy")
 
