@@ -1,6 +1,6 @@
 """Models: python -m benchmarks.learning [PART ...]
 
-`accuracy`, `methods` and `search` first simulate runs, for about 8, 30 and 17 CPU-minutes, and
+`accuracy`, `methods` and `search` first simulate runs, for about 20, 120 and 17 CPU-minutes, and
 keep them in build/learning. `generation` needs DEAP and JAX; `small` and `methods`, scikit-learn.
 """
 
@@ -21,6 +21,7 @@ from teamwire.coordinator.inputs.where import Where
 from teamwire.learning import fit
 from teamwire.learning.fitting.evolution import evolve, first_state
 from teamwire.learning.fitting.methods import METHODS
+from teamwire.teamsim import TeamSim
 from teamwire.workbench import configure, load_model, predict
 
 from . import learning_peers as peers
@@ -129,19 +130,24 @@ def small() -> None:
 
 
 def accuracy() -> None:
-    """The shipped model on 400 fresh configurations with perfect links, 20 runs each."""
+    """The shipped model on fresh configurations from its whole range, and on its small teams."""
+    from teamwire.learning.fitting.dataset import read_runs
+    from teamwire.learning.fitting.scoring import score
     from teamwire.workbench.models import team_runs
-    from teamwire.workbench.papers.teamwork.methods import scores_by_group
 
-    file = KEPT / "fresh.npz"
-    if not file.exists():
-        settings = team_runs.uniform_settings(400, np.random.default_rng(6))
-        KEPT.mkdir(parents=True, exist_ok=True)
-        np.savez(file, **team_runs.simulate_settings(settings, 20, 3 * 10**9, InlineTasks()))
-    for title, scores in scores_by_group(load_model(), dict(np.load(file))).items():
+    model = load_model()
+    for small, title in enumerate(("The whole range", "Under 50 members")):
+        file = KEPT / f"fresh-{TeamSim.version}-{small}.npz"
+        if not file.exists():
+            random = np.random.default_rng([6, small])
+            settings = team_runs.wide_settings(400, random, bool(small))
+            KEPT.mkdir(parents=True, exist_ok=True)
+            first_seed = 3 * 10**9 + 10**6 * small
+            np.savez(file, **team_runs.simulate_settings(settings, 10, first_seed, InlineTasks()))
+        scores = score(model, read_runs(dict(np.load(file)), model))
         print(f"{title}, {scores.configurations} configurations: error {scores.error:.4f}")
-        for name, score in scores.outputs.items():
-            print(f"  {name:20} {score.error:.4f}  {score.coverage:.1f}% in the band")
+        for name, each in scores.outputs.items():
+            print(f"  {name:20} {each.error:.4f}  {each.coverage:.1f}% in the band")
 
 
 def methods() -> None:
@@ -150,9 +156,9 @@ def methods() -> None:
     from teamwire.workbench.models.team_runs import OUTPUTS
     from teamwire.workbench.papers.teamwork import rivals
 
-    inline = Where.parse({"backend": "inline"})
-    training = shipped_model.training_runs(KEPT, inline, 36_000 // shipped_model.PART_RUNS)
-    test, entries = shipped_model.held_out_runs(KEPT, inline), []
+    inline, folder = Where.parse({"backend": "inline"}), KEPT / f"runs-{TeamSim.version}"
+    training = shipped_model.training_runs(folder, inline, 36_000 // shipped_model.PART_RUNS)
+    test, entries = shipped_model.held_out_runs(folder, inline), []
     for entry in rivals.compare_methods(training, test, shipped_model.INPUTS, OUTPUTS):
         entries.append(entry)
         band = f", {entry.coverage:.1f}% in the band" if entry.coverage is not None else ""
@@ -163,14 +169,23 @@ def methods() -> None:
 
 
 def search() -> None:
-    """The reverse search against a simulated grid, in 50 worlds."""
+    """The model against a simulated grid in 50 worlds. Targets: 97% on average, in 0.5 s."""
+    _against_the_grid(simulate=False)
+
+
+def simulated() -> None:
+    """`configure --simulate` against the same grid. Target: 95% in the worst world."""
+    _against_the_grid(simulate=True)
+
+
+def _against_the_grid(simulate: bool) -> None:
     from . import learning_search
 
     with threadpoolctl.threadpool_limits(1):
-        learning_search.compare(KEPT)
+        learning_search.compare(KEPT, simulate)
 
 
-PARTS = (generation, cores, latency, small, accuracy, methods, search)
+PARTS = (generation, cores, latency, small, accuracy, methods, search, simulated)
 
 if __name__ == "__main__":
     run_parts(PARTS)

@@ -79,33 +79,37 @@ def grid_search(number: int) -> dict[str, Any]:
 
 def kept_grid(number: int, folder: Path) -> dict[str, Any]:
     """The grids do not depend on the model, so they are simulated once."""
-    file = folder / f"grid-{number:02}.json"
+    file = folder / f"grid-{TeamSim.version}-{number:02}.json"
     if not file.exists():
         folder.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(grid_search(number)))
     return json.loads(file.read_text())
 
 
-def compare(folder: Path, worlds: int = WORLDS) -> None:
+def compare(folder: Path, simulate: bool, worlds: int = WORLDS) -> None:
     shares, kept, searches, grids = [], 0, [], []
     for number in range(worlds):
         grid = kept_grid(number, folder)
         started, limit = time.process_time(), f"messages_per_agent<={grid['budget']}"
+        question = {"maximize": "reward", "require": limit, "set": grid["world"]}
         try:
-            proposal = configure(maximize="reward", require=limit, set=grid["world"])
+            answer = configure(**question, simulate=simulate, backend="inline")
         except Unreachable as error:
-            proposal = error.nearest
+            answer = error.nearest
         searches.append(time.process_time() - started)
-        setting = {name: proposal.config[name] for name in OPERATOR_INPUTS}
+        setting = {name: answer.config[name] for name in OPERATOR_INPUTS}
         reward, messages = World(grid["world"]).means(setting, SEEDS)
         shares.append(reward / grid["reward"] if grid["reward"] else 1.0)
         kept += messages <= grid["budget"]
         grids.append(grid["cpu"])
         print(
             f"  world {number:2}: reward {reward:7.2f}, {shares[-1]:6.1%} of the grid's; "
-            f"{messages / grid['budget']:6.1%} of the budget"
+            f"{messages / grid['budget']:6.1%} of the budget",
+            flush=True,
         )
-    print(f"Reward: {np.mean(shares):.1%} of the grid's best on average (target 97%)")
-    print(f"Budget kept in {kept} of {worlds} worlds (target 48 of 50)")
-    print(f"Search: {np.mean(searches):.3f} CPU-s on average, {max(searches):.3f} at most (0.5)")
-    print(f"Grid: {np.mean(grids):.1f} CPU-s, {sum(grids) / sum(searches):.0f}x the search (100x)")
+    print(
+        f"Reward: {np.mean(shares):.1%} of the grid's best on average, {min(shares):.1%} at worst"
+    )
+    print(f"Budget kept in {kept} of {worlds} worlds")
+    print(f"Search: {np.mean(searches):.3f} CPU-s on average, {max(searches):.3f} at most")
+    print(f"Grid: {np.mean(grids):.1f} CPU-s, {sum(grids) / sum(searches):.0f}x the search")

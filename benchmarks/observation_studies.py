@@ -76,7 +76,10 @@ def links(folder: Path) -> None:
             ax.set_ylabel("Targets observed")
         figure.legend(*axes[2].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     save_figure(figure, ROOT / "docs" / "images" / "link-costs.png")
+    team_links(folder)
 
+
+def team_links(folder: Path) -> None:
     with panels(2, 3, size=(3.5, 2.5), sharey="row", sharex="col") as (figure, axes):
         for column, flaw in enumerate(FLAWS):
             runs = runs_of(f"link-costs/team-{flaw}", folder)

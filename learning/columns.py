@@ -12,6 +12,7 @@ Value = float | int | str
 MAX_MAGNITUDE, LEAST_SPREAD = 1e100, 1e-150  # of a column; squares of them stay finite
 _LARGEST_EXPONENT = 200.0  # keeps far extrapolation finite
 _Factor = Annotated[float, pydantic.Field(ge=0, le=1e30)]
+_Slope = Annotated[float, pydantic.Field(ge=-1e3, le=1e3)]
 
 
 class Stored(pydantic.BaseModel):
@@ -141,6 +142,9 @@ class Output(Stored):
     high: float | None = None
     high_input: str = ""  # an input whose value it cannot exceed
     stretch: _Factor = 1.0  # widens the network's own band about its median
+    stretch_slopes: tuple[
+        _Slope, ...
+    ] = ()  # of its logarithm, along each of the network's features
     # A limit's margin, on `scale`, is `margin` x (the runs' spread there + `usual_spread`).
     margin: _Factor = 0.0
     usual_spread: _Factor = 0.0

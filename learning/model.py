@@ -18,6 +18,7 @@ from .network import Shape, even_signals, forward, one_thread
 DRAWS = 128
 BAND = 0.9
 _MOST_RANDOM_INPUTS = 64
+_MOST_WIDENING = 1.0  # as a logarithm
 _LARGEST_WEIGHT = 1e6  # trained ones are near 1
 _DRAWS_AT_ONCE = 2048  # keeps the widest layer's values in the processor's cache
 
@@ -91,6 +92,7 @@ class Card(Stored):
             and all(each.high_input in ("", *inputs) for each in self.outputs)
             and (self.scores is None or list(self.scores.outputs) == outputs)
             and (shape.inputs, shape.outputs) == (feature_count(self.inputs), len(outputs))
+            and all(len(each.stretch_slopes) in (0, shape.inputs) for each in self.outputs)
             and min(shape.inputs, *shape.hidden, shape.outputs) > 0
             and 0 < shape.random_inputs <= _MOST_RANDOM_INPUTS
             and 0 <= shape.random_layer <= len(shape.hidden)
@@ -109,6 +111,8 @@ class Model(Domain):
         super().__init__(card.inputs, card.outputs)
         self.card, self.weights = card, weights
         self._signals = even_signals(card.shape, DRAWS)
+        level = (0.0,) * card.shape.inputs
+        self._slopes = np.array([each.stretch_slopes or level for each in card.outputs])
 
     @classmethod
     def load(cls, path: PathLike) -> "Model":
@@ -164,9 +168,11 @@ class Model(Domain):
 
     def draws(self, points: np.ndarray, count: int = DRAWS) -> Iterator[np.ndarray]:
         """Simulated runs on the outputs' scales, as (outputs, points, draws), a part at a time."""
-        features = encode(self.card.inputs, points)
+        return self._draws(encode(self.card.inputs, points), count)
+
+    def _draws(self, features: np.ndarray, count: int = DRAWS) -> Iterator[np.ndarray]:
         step = _DRAWS_AT_ONCE // count
-        for start in range(0, len(points), step):
+        for start in range(0, len(features), step):
             part = features[start : start + step]
             with one_thread():
                 draws = forward(self.card.shape, self.weights, part, self._signals[:count])
@@ -181,6 +187,7 @@ class Model(Domain):
         medians = band_quantiles(draws)[1][..., None]
         picks = np.random.default_rng(0).integers(DRAWS, size=(1, len(points), runs))
         reaches = np.take_along_axis(draws, picks, axis=2) - medians
+        reaches = reaches * widening(self._slopes, encode(self.card.inputs, points))[..., None]
         triples = zip(self.card.outputs, medians, reaches, strict=True)
         samples = np.array([each.stretched(mid, reach) for each, mid, reach in triples])
         return np.minimum(samples, self._ceilings(points).T[..., None])
@@ -198,10 +205,11 @@ class Model(Domain):
 
     def forecast(self, points: np.ndarray) -> Forecast:
         """Predictions for many points. Each sees the same random inputs."""
-        parts = []
-        for draws in self.draws(points):
+        features, parts, start = encode(self.card.inputs, points), [], 0
+        for draws in self._draws(features):
             lower, median, upper = band_quantiles(draws)
-            reaches = np.stack([lower, upper], axis=1) - median[:, None]
+            wider = widening(self._slopes, features[start : (start := start + draws.shape[1])])
+            reaches = (np.stack([lower, upper], axis=1) - median[:, None]) * wider[:, None]
             parts.append(
                 [
                     [output.mean(draws[at]), *output.stretched(median[at], reaches[at])]
@@ -234,6 +242,11 @@ class Model(Domain):
         expected = np.concatenate(parts).transpose(2, 0, 1)
         expected[0] = np.minimum(expected[0], self._ceilings(points)[:, chosen])
         return expected
+
+
+def widening(slopes: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """The factor by which a band is stretched further at each row of features."""
+    return np.exp((slopes @ features.T).clip(-_MOST_WIDENING, _MOST_WIDENING))
 
 
 def band_quantiles(draws: np.ndarray) -> np.ndarray:

@@ -267,7 +267,7 @@ def _instantiate(agent: Agent, plan: Plan, associates: np.ndarray, roles: int) -
     if slot == NO_SLOT:
         return
     own(agent, slot, plan)
-    report(agent.desk, STARTED, plan.key, plan.start, 0, 1)
+    report(agent.desk, STARTED, plan, 0, 1)
     for index in range(len(associates) if rules.ttl > 0 else 0):
         send(agent, whole(associates[index]), NOTICE, plan, 0, rules.ttl - 1, 0)
     hops = plan.start + HORIZON - agent.now

@@ -71,6 +71,6 @@ class TeamHost(Host[TeamConfig]):
         reported, dropped, copies = self._route(now, roads, desk, sent)
         mail[TOKENS.name] = leaving(sent, dropped, copies)
         if self._learns:
-            desk.reports[reported] = (SENT, ADVERT, 0, 0, len(mail[ADVERTS.name]))
+            desk.reports[reported] = (SENT, ADVERT, 0, 0, 0, len(mail[ADVERTS.name]))
             reported += 1
         return mail, desk.reports[:reported]

@@ -176,8 +176,9 @@ def pass_token(
 
 
 @inlined
-def report(desk: Desk, event: int, key: int, start: int, role: int, amount: int) -> None:
+def report(desk: Desk, event: int, plan: Plan, role: int, amount: int) -> None:
     cursor = desk.cursor[0]
     entry = desk.reports[cursor.reports]
     cursor.reports += 1
-    entry.event, entry.key, entry.start, entry.role, entry.amount = event, key, start, role, amount
+    entry.event, entry.role, entry.amount = event, role, amount
+    entry.key, entry.born, entry.owner = plan.key, plan.born, plan.owner

@@ -52,7 +52,8 @@ _COUNTERS = (
     "role_messages",
 )
 ROW = np.dtype([(counter, "<i8") for counter in _COUNTERS])
-OPPORTUNITY = np.dtype([("start", "<i4"), ("started", "<i4")])
+# `born` and `owner` name the winning plan, which is the only one that is paid.
+OPPORTUNITY = np.dtype([("start", "<i4"), ("born", "<i4"), ("owner", "<i4")])
 PAYMENT = np.dtype([("step", "<i4"), ("points", "<i4")])
 
 
@@ -140,16 +141,26 @@ def _enter(
     for index in range(len(reports)):
         entry = reports[index]
         if entry.event == DONE:
-            row.points += _pay(accounts.payments[entry.key, entry.role], entry.amount, now)
+            winner = accounts.opportunities[entry.key]
+            if (entry.born, entry.owner) == (winner.born, winner.owner):
+                row.points += _pay(accounts.payments[entry.key, entry.role], entry.amount, now)
         elif entry.event == STARTED:
-            row.started += not accounts.opportunities[entry.key].started
-            accounts.opportunities[entry.key].started = True
+            row.started += _enter_plan(accounts.opportunities[entry.key], entry.born, entry.owner)
         elif entry.event == CANCELLED:
             row.cancelled += 1
         else:
             row.messages += entry.amount
             row.conflict_messages += entry.amount * (entry.key in (CONFLICT, RELEASE))
             row.role_messages += entry.amount * (entry.key in (ROLE, ACCEPT))
+
+
+@inlined
+def _enter_plan(winner: Any, born: int, owner: int) -> bool:
+    """Keep the plan with the smaller (born, owner), and return whether it is the first one."""
+    is_first = winner.born == NEVER
+    if is_first or (born, owner) < (winner.born, winner.owner):
+        winner.born, winner.owner = born, owner
+    return is_first
 
 
 @inlined
@@ -177,6 +188,6 @@ def _open_opportunities(now: int, accounts: Accounts, scene: Preconditions) -> N
     for template in range(len(scene.templates)):
         key, start = opportunity(scene, template, now)
         if key != NO_OPPORTUNITY and start == now:
-            accounts.opportunities[key].start, accounts.opportunities[key].started = now, False
+            accounts.opportunities[key].start, accounts.opportunities[key].born = now, NEVER
             for role in range(accounts.payments.shape[1]):
                 accounts.payments[key, role].step, accounts.payments[key, role].points = NEVER, 0

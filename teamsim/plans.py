@@ -61,7 +61,7 @@ def cancel(agent: Agent, plan: Plan) -> None:
     slot = _live_slot(agent, plan)
     if slot == NO_SLOT:
         return
-    report(agent.desk, CANCELLED, plan.key, plan.start, 0, 1)
+    report(agent.desk, CANCELLED, plan, 0, 1)
     agent.memory.owned[agent.row, slot].start = NEVER
     holders = agent.memory.holders[agent.row, slot]
     for role in range(len(holders)):
@@ -85,14 +85,7 @@ def finish_roles(agent: Agent) -> None:
     for place in range(agent.memory.held_count[agent.row] - 1, -1, -1):
         held = agent.memory.held[agent.row, place]
         if held.ends == agent.now:
-            report(
-                agent.desk,
-                DONE,
-                whole(held.key),
-                whole(held.start),
-                whole(held.role),
-                whole(held.points),
-            )
+            report(agent.desk, DONE, plan_of(held), whole(held.role), whole(held.points))
             _forget_role(agent, place)
 
 

@@ -39,7 +39,7 @@ ADVERTS = Channel(
     claims=["seq"],
 )
 
-# A report is DONE(key, start, role, amount = points), STARTED(key, start), CANCELLED, or
-# SENT(key = a kind of message, amount = how many).
+# A report is DONE(key, born, owner, role, amount = points), STARTED(key, born, owner), CANCELLED,
+# or SENT(key = a kind of message, amount = how many).
 DONE, STARTED, CANCELLED, SENT = range(4)
-REPORT = np.dtype([(field, "<i4") for field in ("event", "key", "start", "role", "amount")])
+REPORT = np.dtype([(field, "<i4") for field in ("event", "key", "born", "owner", "role", "amount")])

@@ -13,13 +13,14 @@ from ..coordinator.inputs.parameters import Loaded
 from ..coordinator.messaging.networks import build_network
 from ..coordinator.presentation import Presentation
 from .config import TeamConfig
-from .host import TeamHost, router_of
+from .host import TeamHost
 from .outputs import MEASURES, TeamWorld
 from .protocol import ADVERTS, TOKENS, WARMUP
 
 
 class TeamSim(Simulation[TeamConfig]):
     name = "team"
+    version = 2
     Config = TeamConfig
     measures = MEASURES
     warmup = WARMUP
@@ -49,14 +50,6 @@ class TeamSim(Simulation[TeamConfig]):
 
     def notes(self) -> list[str]:
         return self.config.network_notes()
-
-    def revisions(self, config: TeamConfig) -> dict[str, str]:
-        _, learns = router_of(config)
-        return (
-            {"spread_adverts": "agents repeat a share of their adverts in every step"}
-            if learns
-            else {}
-        )
 
 
 def start(*, changes: Changes | None = None, **options: Any) -> Mission:

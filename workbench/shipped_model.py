@@ -7,7 +7,7 @@ witness runs replace those in the package's `data` folder.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,7 +16,6 @@ import pyarrow
 
 from ..coordinator.errors import RunError
 from ..coordinator.inputs.where import Where
-from ..coordinator.studies.design import Design
 from ..coordinator.studies.results_folder import open_results
 from ..coordinator.studies.sweep_options import SweepOptions
 from ..coordinator.studies.sweeping import run_sweep
@@ -25,20 +24,21 @@ from ..learning.fitting.scoring import score, with_stretched_bands
 from ..learning.fitting.training import fit
 from ..learning.model import Model
 from ..teamsim.simulation import TeamSim
+from .experiments.listed import ListedDesign
 from .models import team_runs
 from .models.questions import SHIPPED_MODEL
 from .models.sources import OPERATOR_INPUTS
-from .models.team_runs import OUTPUTS, PAPER_INPUTS, Columns, Setting
+from .models.team_runs import OUTPUTS, RANGES, WIDER_RANGES, Columns, Setting
 
-INPUTS = [*PAPER_INPUTS, "loss"]
-MAX_LOSS = 30
+INPUTS = list(RANGES)
 PART_RUNS = 500
-TRAINING_PARTS = 72
-WIDE_PARTS = 56  # these span all ranges; the rest stay near the defaults
-TEST_PARTS = 11  # the last few are on lossy links
-LOSSY_TEST_PARTS = 3
+TRAINING_PARTS = 84
+NEAR_DEFAULTS = 6  # one part in so many stays near the defaults; the rest span all ranges
+TEST_PARTS = 12
+PERFECT_TESTS = 4  # one part in so many is on perfect links, with random routing
 TEST_REPEATS = 10
-CALIBRATION_PARTS = 4  # the last is on lossy links
+CALIBRATION_PARTS = 18
+SMALL_CALIBRATIONS = (0, 1)  # of every three parts, these have small teams, which cost little
 TRAINING_OPTIONS: dict[str, Any] = {"epochs": 180, "generations": 24, "hidden": "128,128,64,32"}
 WITNESSES = SHIPPED_MODEL.with_name("teamsim-witnesses.json")
 WITNESS_COUNT = 12
@@ -48,20 +48,22 @@ _TRAINING, _TEST, _CALIBRATION = 1, 2, 4
 _SEEDS_A_PURPOSE = 10**9  # keeps every run's seed apart from the small ones that users try
 _OVERSHOOT = 0.03  # of each range, at both ends, lands on the end: searches often finish there
 _SMALL_TEAM_BIAS = 1.6  # small teams are noisier, and cheaper to run
+_PERFECT_LINKS = 0.2  # of the training runs
+_FLAWLESS = 0.15  # of the others, the share in which each flaw of the links is absent
+_FLAWS = [INPUTS.index(name) for name in ("loss", "latency", "retries")]
 # Near the defaults, the chance that an input leaves its own; for the others it is 0.3.
-_DEPARTS: dict[str, float] = dict.fromkeys(("members", "loss", *OPERATOR_INPUTS), 0.7)
+_DEPARTS: dict[str, float] = dict.fromkeys(("members", *WIDER_RANGES, *OPERATOR_INPUTS), 0.7)
 
 
 def training_settings(part: int) -> list[Setting]:
-    """One run each. At least every second one is on perfect links."""
+    """One run each."""
     generator = np.random.default_rng([_TRAINING, part])
     shares = generator.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, (PART_RUNS, len(INPUTS))).clip(0, 1)
     shares[:, INPUTS.index("members")] **= _SMALL_TEAM_BIAS
-    shares[::2, -1] = 0
-    settings = [
-        team_runs.setting_at(row[:-1]) | {"loss": MAX_LOSS * row[-1]} for row in shares.tolist()
-    ]
-    if part < WIDE_PARTS:
+    shares[:, _FLAWS] *= generator.random((PART_RUNS, 1)) >= _PERFECT_LINKS
+    shares[:, _FLAWS] *= generator.random((PART_RUNS, len(_FLAWS))) >= _FLAWLESS
+    settings = [team_runs.setting_at(row) for row in shares.tolist()]
+    if (part + 1) % NEAR_DEFAULTS:
         return settings
     # Most questions change a few inputs of the default team, which is a far corner of the ranges.
     return [
@@ -71,37 +73,13 @@ def training_settings(part: int) -> list[Setting]:
 
 
 def held_out_settings(part: int) -> list[Setting]:
-    lossy = part >= TEST_PARTS - LOSSY_TEST_PARTS
-    return _uniform_settings([_TEST, part], PART_RUNS // TEST_REPEATS, lossy)
+    drawn = team_runs.wide_settings if (part + 1) % PERFECT_TESTS else team_runs.uniform_settings
+    return drawn(PART_RUNS // TEST_REPEATS, np.random.default_rng([_TEST, part]))
 
 
 def calibration_settings(part: int) -> list[Setting]:
-    return _uniform_settings([_CALIBRATION, part], PART_RUNS, part == CALIBRATION_PARTS - 1)
-
-
-def _uniform_settings(key: list[int], count: int, lossy: bool) -> list[Setting]:
-    generator = np.random.default_rng(key)
-    settings = team_runs.uniform_settings(count, generator)
-    if not lossy:
-        return settings
-    return [setting | {"loss": generator.uniform(0, MAX_LOSS)} for setting in settings]
-
-
-class _Part(Design):
-    """A sweep of these settings, whose runs take the seeds from `first_seed` up."""
-
-    def __init__(self, settings: list[Setting], first_seed: int) -> None:
-        self._listed, self._seeds_from = settings, first_seed
-        ranges = {name: team_runs.DECLARED[name].sample for name in PAPER_INPUTS}
-        ranges["loss"] = (0, MAX_LOSS)
-        sample = {"points": len(settings), "method": "random", "ranges": ranges}
-        super().__init__(TeamSim, {"runs": PART_RUNS // len(settings), "sample": sample})
-
-    def settings(self) -> Iterator[Setting]:
-        return iter(self._listed)
-
-    def seeds(self, point: int, replications: np.ndarray) -> list[int]:
-        return (self._seeds_from + point * self.runs + replications).tolist()
+    generator = np.random.default_rng([_CALIBRATION, part])
+    return team_runs.wide_settings(PART_RUNS, generator, part % 3 in SMALL_CALIBRATIONS)
 
 
 def training_runs(folder: Path, where: Where, parts: int, say: Say = print) -> Columns:
@@ -124,7 +102,9 @@ def _kept_runs(
     options, tables = SweepOptions.parse(where.values()), []
     for part in range(parts):
         say(f"The {folder.name} runs: part {part + 1} of {parts}")
-        study = _Part(design(part), purpose * _SEEDS_A_PURPOSE + part * PART_RUNS)
+        settings, first = design(part), purpose * _SEEDS_A_PURPOSE + part * PART_RUNS
+        seeds = np.arange(first, first + PART_RUNS).reshape(len(settings), -1).tolist()
+        study = ListedDesign(TeamSim, settings, seeds, RANGES)
         out = folder / f"part-{part:03}"
         if error := run_sweep(study, out, options).first_error:
             raise RunError(f"A run in {out} failed: {error}")
@@ -147,7 +127,7 @@ def train_model(training: Columns, test: Columns, out: Path, **options: Any) -> 
 
 
 def recalibrated(model: Model, test: Columns, folder: Path, where: Where) -> Model:
-    """The training runs lean toward small teams, so the bands are sized on uniform runs."""
+    """The training runs that are held out are too few to size the bands along each input."""
     runs = _kept_runs(
         folder / "calibration", _CALIBRATION, calibration_settings, CALIBRATION_PARTS, where, print
     )

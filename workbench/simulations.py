@@ -6,7 +6,6 @@ from typing import Any
 from ..coordinator.contract import Simulation
 from ..coordinator.errors import InputError
 from ..coordinator.inputs import plugins
-from ..coordinator.running import as_simulation
 
 # Imported when asked for, so that running one does not load the other's kernels. A model or a
 # recording may name any simulation, but only these are ever imported on its word.
@@ -27,6 +26,10 @@ _load = plugins.loader("teamwire.simulations", list(BUILT_IN))
 
 def find_simulation(name: Any) -> type[Simulation[Any]]:
     """The simulation that a built-in name, "FILE.py:NAME" or an entry point names; or the class."""
+    # These load numba, which a question to a model does not need.
+    from ..coordinator.guards.conformance import refuse_inputs_named
+    from ..coordinator.running import as_simulation
+
     if isinstance(name, str) and name.strip().lower() in BUILT_IN:
         module, attribute = BUILT_IN[name.strip().lower()]
         return as_simulation(getattr(importlib.import_module(module, __package__), attribute))
@@ -39,7 +42,5 @@ def find_simulation(name: Any) -> type[Simulation[Any]]:
     missing = [part for part in ("name", "Config", "measures") if not hasattr(found, part)]
     if missing := missing + sorted(found.__abstractmethods__):
         raise InputError(f"{name} must define {' and '.join(missing)}.")
-    from ..coordinator.guards.conformance import refuse_inputs_named  # it loads numba
-
     refuse_inputs_named(OPTIONS, found)
     return found

@@ -48,8 +48,8 @@ class Report:
 
     sent: Counter[Kind] = field(default_factory=Counter)
     conflicts: int = 0
-    started: set[tuple[int, int]] = field(default_factory=set)
-    done: list[tuple[int, int, int, int]] = field(default_factory=list)  # points, key, start, role
+    started: list[Plan] = field(default_factory=list)
+    done: list[tuple[int, Plan, int]] = field(default_factory=list)  # points, plan, role
 
 
 class Member(mesa.Agent):
@@ -79,7 +79,7 @@ class Member(mesa.Agent):
         now = self.model.now
         for (plan, role), (finishes, points) in list(self.held.items()):
             if finishes == now:
-                self.model.report.done.append((points, plan.key, plan.start, role))
+                self.model.report.done.append((points, plan, role))
                 del self.held[plan, role]
         for plan in list(self.owned):
             if now >= plan.start + HORIZON + WORK:
@@ -175,7 +175,7 @@ class Member(mesa.Agent):
     def start(self, plan: Plan) -> None:
         setup = self.model.setup
         self.best[plan.key], self.owned[plan] = plan, {}
-        self.model.report.started.add((plan.key, plan.start))
+        self.model.report.started.append(plan)
         if setup.inputs.ttl > 0:
             for associate in setup.associates[self.number]:
                 self.send(associate, Token(Kind.NOTICE, plan), setup.inputs.ttl - 1)
@@ -231,7 +231,7 @@ class Ledger:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self.totals: Counter[Any] = Counter()
-        self.started: set[tuple[int, int]] = set()
+        self.winners: dict[tuple[int, int], Plan] = {}
         self.paid: dict[tuple[int, int], set[int]] = defaultdict(set)
 
     def record(self, now: int, reports: list[Report], settling: Iterable[tuple[int, int]]) -> None:
@@ -239,12 +239,15 @@ class Ledger:
         for report in reports:
             row.update(report.sent)
             row["conflicts"] += report.conflicts
-            row["plans"] += len(report.started - self.started)
-            self.started |= report.started
+            for plan in report.started:
+                opportunity = plan.key, plan.start
+                row["plans"] += opportunity not in self.winners
+                self.winners[opportunity] = min(plan, self.winners.get(opportunity, plan))
         done = [role for report in reports for role in report.done]
-        for points, key, start, role in sorted(done, reverse=True):
-            if role not in self.paid[key, start]:
-                self.paid[key, start].add(role)
+        for points, plan, role in sorted(done, reverse=True):
+            opportunity = plan.key, plan.start
+            if plan == self.winners[opportunity] and role not in self.paid[opportunity]:
+                self.paid[opportunity].add(role)
                 row["points"] += points
         for opportunity in settling:
             row["possible"] += self.inputs.roles_per_plan

@@ -67,7 +67,10 @@ class CheckpointFolder:
             if hashlib.sha256(stored["content"]).digest() != stored["sha256"]:
                 raise frames.FrameError
             identity, checkpoint = frames.decode(stored["content"])
-        except (frames.FrameError, KeyError, TypeError):
+            simulation, checkpoint["version"] = identity["simulation"]
+            if checkpoint["version"] < (now := self._identity["simulation"][1]):
+                identity["simulation"] = [simulation, now]  # it is this mission's, under old rules
+        except (frames.FrameError, KeyError, TypeError, ValueError):
             raise InputError(f"{self._file} is damaged. Delete it to start again.") from None
         # An input that a later release added was at its default. Format 1 hashed less of the code.
         before = self._defaults | identity

@@ -23,6 +23,11 @@ def resumable(
     saved: dict[str, Any], simulation: Simulation[Any], changes: Changes
 ) -> dict[str, Any]:
     """The checkpoint in today's format. Raises CannotResume."""
+    if saved["version"] != simulation.version:
+        raise CannotResume(
+            f"it was saved under version {saved['version']} of the simulation's rules, which are "
+            f"now at version {simulation.version}"
+        )
     revised = revisions_of(simulation, changes, saved["step"])
     if reason := missed(revised, saved.get("revisions", ())):
         raise CannotResume(reason)

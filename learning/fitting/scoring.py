@@ -4,12 +4,15 @@ import math
 
 import numpy as np
 
-from ..columns import Output, scaled_results
-from ..model import BAND, Model, Score, Scores, band_quantiles
+from ..columns import Output, encode, scaled_results
+from ..model import BAND, Model, Score, Scores, band_quantiles, widening
+from ..network import one_thread
 from .dataset import Runs
 from .refinement import crps
 
 MARGIN_CONFIDENCE = 0.95  # two-sided, so a limit is broken in about 1 case of 40
+RUNS_A_SLOPE = 150
+_SLOPE_PENALTY, _SMOOTHING = 30.0, 0.1
 _MAX_STRETCH = 100.0
 _TINY = 1e-6
 
@@ -82,25 +85,47 @@ def score(model: Model, runs: Runs) -> Scores:
 
 
 def with_stretched_bands(model: Model, runs: Runs) -> Model:
-    """Widen or narrow each band until it holds its share of `runs` (split conformal prediction)."""
+    """Widen or narrow each band until it holds its share of `runs` (split conformal prediction).
+
+    With runs enough, the stretch varies with the inputs, so that it holds all along each of them.
+    """
     quantiles = np.concatenate([band_quantiles(part) for part in model.draws(runs.points)], axis=2)
     actual = scaled_results(model.card.outputs, runs.results).astype(np.float32).T
-    outputs = []
+    features, outputs = encode(model.card.inputs, runs.points), []
     for at, output in enumerate(model.card.outputs):
         (lower, median, upper), truth = quantiles[:, at], actual[at]
         floor, ceiling = model.scaled_bounds[:, at]
         reach = np.where(truth < median, median - lower, upper - median)
         needed = np.abs(truth - median) / np.maximum(reach, _TINY)
-        stretch = 1.0
+        stretch, slopes = 1.0, np.zeros(features.shape[1])
         for _ in range(3):  # which runs tie with the band depends on the stretch
-            tied = (truth <= floor) & (median - stretch * (median - lower) <= floor)
-            tied |= (truth >= ceiling) & (median + stretch * (upper - median) >= ceiling)
-            if not tied.all():
+            here = stretch * widening(slopes, features)
+            tied = (truth <= floor) & (median - here * (median - lower) <= floor)
+            tied |= (truth >= ceiling) & (median + here * (upper - median) >= ceiling)
+            if (count := (~tied).sum()) >= RUNS_A_SLOPE * len(slopes):
+                slopes = _quantile_slopes(features[~tied], np.log(needed[~tied] + _TINY))
+            if count:
                 # With few runs, aim higher: a band that errs should err on the wide side.
-                share = BAND + math.sqrt(BAND * (1 - BAND) / (~tied).sum()) / 2
-                stretch = min(_conformal(needed[~tied], share), _MAX_STRETCH)
-        outputs.append(output.model_copy(update={"stretch": stretch}))
+                share = BAND + math.sqrt(BAND * (1 - BAND) / count) / 2
+                left = needed / widening(slopes, features)
+                stretch = min(_conformal(left[~tied], share), _MAX_STRETCH)
+        found = {"stretch": stretch, "stretch_slopes": tuple(slopes.tolist()) * bool(slopes.any())}
+        outputs.append(output.model_copy(update=found))
     return model.revised(outputs=tuple(outputs))
+
+
+def _quantile_slopes(features: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Of the plane that has the band's share of `values` under it: smoothed quantile regression."""
+    columns = np.column_stack([np.ones(len(values)), features])
+    penalty = np.diag([0.0, *[_SLOPE_PENALTY] * features.shape[1]])
+    with one_thread():
+        # Newton's steps, but with a bound on the values' density in place of the curvature.
+        step = np.linalg.inv(columns.T @ columns / 2 + penalty)
+        plane = np.append(np.quantile(values, BAND), np.zeros(features.shape[1]))
+        for _ in range(40):
+            above = (1 + np.tanh((values - columns @ plane) / _SMOOTHING)) / 2
+            plane += step @ (columns.T @ (above - (1 - BAND)) - penalty @ plane)
+    return plane[1:]
 
 
 def with_margins(model: Model, runs: Runs) -> Model:

@@ -12,7 +12,7 @@ import numpy as np
 from ...coordinator.compiling import Records, inlined, jit, natural, whole
 from ...coordinator.messaging.networks import Network, span_of
 from ...coordinator.randomness import absorb
-from ..memory import Block, Desk, open_streams, report, row_of
+from ..memory import Block, Desk, Plan, open_streams, report, row_of
 from ..protocol import KINDS, ROLE, ROUTE, SENT, WARMUP
 
 MOST_COPIES = 16
@@ -67,7 +67,7 @@ def route_tokens(policy: Any, now: int, roads: Roads, desk: Desk, sent: Records)
                 copies.append(receivers[copy])
         counts[natural(draft.kind)] += count
     for kind in range(len(counts)):
-        report(desk, SENT, kind, 0, 0, counts[kind])
+        report(desk, SENT, Plan(kind, 0, 0, 0), 0, counts[kind])
     return desk.cursor[0].reports, dropped, copies
 
 

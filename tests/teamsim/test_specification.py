@@ -1,5 +1,6 @@
 """TeamSim against stored cases, and against the plain model."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -10,7 +11,10 @@ from hypothesis import strategies as st
 
 from benchmarks.baselines import mesa_teamsim
 from teamwire.coordinator import InputError
-from teamwire.teamsim import host, memory, simulate, start
+from teamwire.coordinator.studies import statistics
+from teamwire.coordinator.studies.batch import run_batch
+from teamwire.teamsim import TeamSim, host, memory, simulate, start
+from teamwire.workbench.models.team_runs import wide_settings
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").open()]
 
@@ -86,6 +90,24 @@ def test_a_full_desk_is_never_overrun_and_changes_nothing(monkeypatch, seed):
     monkeypatch.setattr(host, "blank_desk", cramped)
     assert simulate(**inputs).digest == expected
     assert len(margins) > 100 and not any(margin.view(np.int32).any() for margin in margins)
+
+
+@pytest.mark.parametrize("team", range(6))
+def test_reward_never_rises_with_latency_or_loss(team):
+    """Beyond the noise between runs on the same seeds. The first team is the default one."""
+    (setting,) = wide_settings(1, np.random.default_rng(team), small=True)
+    setting = setting | {"preconditions_per_plan": 2, "loss": 0, "latency": 0} if team else {}
+
+    def rewards(**flaw):
+        config = TeamSim.Config.parse(setting | flaw | {"steps": 100})
+        return np.array([row["reward"] for row in run_batch(TeamSim, config, range(4))])
+
+    for name, levels in {"latency": range(6), "loss": (0, 10, 30, 60)}.items():
+        runs = [rewards(**{name: level}) for level in levels]
+        assert runs[-1].mean() < runs[0].mean()
+        for better, worse in itertools.combinations(runs, 2):
+            rise = statistics.paired(worse, better)
+            assert rise.value <= 2 * rise.error
 
 
 def test_traffic_is_the_missions_messages_at_44_bytes():

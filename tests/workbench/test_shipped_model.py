@@ -14,7 +14,7 @@ from teamwire.learning.fitting.scoring import score
 from teamwire.teamsim import TeamSim
 from teamwire.workbench import configure, load_model, predict, shipped_model
 from teamwire.workbench.models import team_runs
-from teamwire.workbench.models.team_runs import DECLARED, PAPER_INPUTS
+from teamwire.workbench.models.team_runs import DECLARED, RANGES
 
 REBUILD = "Rebuild it: python -m teamwire.workbench.shipped_model FOLDER"
 
@@ -22,7 +22,11 @@ REBUILD = "Rebuild it: python -m teamwire.workbench.shipped_model FOLDER"
 def test_the_simulator_has_not_drifted_from_the_shipped_model():
     origin = load_model().card.origin
     witnesses = json.loads(shipped_model.WITNESSES.read_text())
-    assert {witness["config"]["loss"] > 0 for witness in witnesses} == {True, False}
+    for name in ("loss", "latency", "retries", "routing"):
+        assert {each["config"][name] == DECLARED[name].default for each in witnesses} == {
+            True,
+            False,
+        }
     assert origin.version == TeamSim.version, REBUILD
     for witness in witnesses:
         config = TeamSim.Config.parse(witness["config"])
@@ -34,23 +38,22 @@ def test_the_simulator_has_not_drifted_from_the_shipped_model():
 
 def test_it_covers_the_sampled_ranges_and_has_the_simulators_defaults():
     model = load_model()
-    for name in PAPER_INPUTS:
-        known, declared = model.inputs[name], DECLARED[name]
-        assert (known.choices or (known.low, known.high)) == declared.sample
-        assert known.default == declared.default
-    assert (model.inputs["loss"].low, model.inputs["loss"].high) == (0, 30)
+    for name, span in RANGES.items():
+        known = model.inputs[name]
+        assert set(known.choices or (known.low, known.high)) == set(span)
+        assert known.default == DECLARED[name].default
     free = [name for name, known in model.inputs.items() if known.free]
     assert free == ["role_threshold", "instantiation_rule", "instantiate_rate", "ttl"]
 
 
-def test_its_scores_on_fresh_runs_meet_the_promise():
-    settings = team_runs.uniform_settings(50, np.random.default_rng(1))
-    runs, model = team_runs.simulate_settings(settings, 2, 0, InlineTasks()), load_model()
+def test_its_scores_on_fresh_runs_of_small_teams_meet_the_promise():
+    settings = team_runs.wide_settings(50, np.random.default_rng(1), small=True)
+    runs, model = team_runs.simulate_settings(settings, 3, 0, InlineTasks()), load_model()
     scores = score(model, read_runs(runs, model))
-    assert scores.error <= 0.05
+    assert scores.error <= 0.08  # small teams are the noisiest
     coverages = [each.coverage for each in scores.outputs.values()]
     assert 86 <= np.mean(coverages) <= 94
-    assert min(coverages) >= 81  # three standard errors of 100 runs below 90%
+    assert min(coverages) >= 81  # over three standard errors of 150 runs below 90%
 
 
 def test_a_team_of_400_at_10_percent_loss_keeps_a_budget_of_bytes():
@@ -81,7 +84,7 @@ assert not heavy, heavy
 
 def test_the_rebuild_keeps_its_runs_and_writes_model_and_witnesses(tmp_path, monkeypatch):
     small = {"PART_RUNS": 20, "TRAINING_PARTS": 2, "TEST_PARTS": 1, "TEST_REPEATS": 2}
-    small |= {"CALIBRATION_PARTS": 1, "WIDE_PARTS": 1}
+    small |= {"CALIBRATION_PARTS": 1, "NEAR_DEFAULTS": 2}
     small |= {"_SMALL_TEAM_BIAS": 8, "TRAINING_OPTIONS": {"generations": 1, "hidden": "8"}}
     small |= {"SHIPPED_MODEL": tmp_path / "team.model", "WITNESSES": tmp_path / "witnesses.json"}
     for name, value in small.items():

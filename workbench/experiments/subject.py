@@ -58,9 +58,8 @@ class Subject:
     def free_inputs(self, free: Texts, usual: Sequence[str] = ()) -> list[str]:
         """Those that `free` lists. By default, the `usual` ones or else the simulation's."""
         if free is None:
-            usual = (
-                usual or (self.is_built_in and USUALLY_FREE[self.simulation.name]) or self._own()
-            )
+            listed = self.is_built_in and USUALLY_FREE.get(self.simulation.name)
+            usual = usual or listed or self._own()
             return [name for name in usual if name not in self.pinned]
         chosen = list(dict.fromkeys(map(self._known, split_names(free))))
         for name in chosen:

@@ -19,6 +19,14 @@ PAPER_INPUTS = [
     *("roles_per_plan", "template_policy", "capability_types", "percent_capable"),
     *("precondition_rate", "detection_rate", "density", *OPERATOR_INPUTS),
 ]
+# What the shipped model knows beside those: two ends of a range, or choices.
+WIDER_RANGES: dict[str, Any] = {
+    "loss": (0, 30),
+    "latency": (0, 5),
+    "retries": (0, 3),
+    "routing": ("random", "informed"),
+}
+RANGES = {name: DECLARED[name].sample for name in PAPER_INPUTS} | WIDER_RANGES
 PAPER_OUTPUTS = list(TeamSim.measures)
 OUTPUTS = [*PAPER_OUTPUTS, TRAFFIC_OUTPUT]
 SMALL_TEAM = 50  # the paper's model fitted poorly below this many members
@@ -29,11 +37,10 @@ Setting = dict[str, Any]
 
 
 def setting_at(shares: Sequence[float]) -> Setting:
-    """The paper's 16 inputs, each at its share of the range that studies sample."""
+    """The first inputs of `RANGES`, each at its share of its range."""
     setting = {}
-    for name, share in zip(PAPER_INPUTS, shares, strict=True):
+    for (name, span), share in zip(RANGES.items(), shares, strict=False):
         declared = DECLARED[name]
-        span: Any = declared.sample
         levels = span if declared.choices else None
         if declared.kind is int:
             levels = range(span[0], span[1] + 1)
@@ -45,7 +52,17 @@ def setting_at(shares: Sequence[float]) -> Setting:
 
 
 def uniform_settings(count: int, generator: np.random.Generator) -> list[Setting]:
+    """The paper's 16 inputs, which leaves the links perfect."""
     return [setting_at(row.tolist()) for row in generator.random((count, len(PAPER_INPUTS)))]
+
+
+def wide_settings(count: int, generator: np.random.Generator, small: bool = False) -> list[Setting]:
+    """Uniform over all that the shipped model knows, or over its small teams."""
+    settings = [setting_at(row.tolist()) for row in generator.random((count, len(RANGES)))]
+    if small:
+        sizes = generator.integers(RANGES["members"][0], SMALL_TEAM, count).tolist()
+        settings = [each | {"members": size} for each, size in zip(settings, sizes, strict=True)]
+    return settings
 
 
 def simulate_settings(
@@ -77,7 +94,7 @@ def _simulate(settings: Sequence[Setting], runs: int, first_seed: int) -> Column
     for setting in settings:
         seeds = range(first_seed + len(rows), first_seed + len(rows) + runs)
         rows += run_batch(TeamSim, TeamSim.Config.parse(setting), seeds)
-    names = [*PAPER_INPUTS, "loss", "seed", *OUTPUTS]
+    names = [*RANGES, "seed", *OUTPUTS]
     return {name: np.array([row[name] for row in rows]) for name in names}
 
 

@@ -173,8 +173,8 @@ def test_a_proposal_holds_only_for_its_inputs_and_keeps_its_warning(visit, url):
     expect(problem).to_contain_text("No configuration keeps these limits")
 
     page.get_by_text("Links", exact=True).click()
-    field(page, "latency").fill("2")
-    expect(page.locator(".whatif-card")).to_contain_text("cannot answer for latency = 2")
+    field(page, "jitter").fill("2")
+    expect(page.locator(".whatif-card")).to_contain_text("cannot answer for jitter = 2")
     assert names_no_option(page)
 
     page.set_viewport_size({"width": 390, "height": 740})

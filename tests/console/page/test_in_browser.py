@@ -106,8 +106,8 @@ def test_every_input_is_on_the_form_and_an_edit_shows_its_effect(visit, url):
     expect(row).to_contain_text(f"{messages:,.0f}")
 
     page.get_by_text("Links", exact=True).click()
-    field(page, "latency").fill("2")
-    expect(page.locator(".whatif-card")).to_contain_text("cannot answer for latency = 2")
+    field(page, "jitter").fill("2")
+    expect(page.locator(".whatif-card")).to_contain_text("cannot answer for jitter = 2")
     expect(button(page, "Find by simulation")).to_be_visible()
     expect(button(page, "Find")).to_be_hidden()
     field(page, "loss").fill("20")

@@ -13,7 +13,8 @@ from tests.paths import FORMAT_1
 FOLDER = FORMAT_1 / "checkpoints"
 MISSIONS = tomllib.loads((FOLDER / "missions.toml").read_text())
 RUN_AGAIN = {
-    "informed-team": "share of their adverts",
+    "informed-team": "version 1 of the simulation's rules",
+    "busy-team": "version 1 of the simulation's rules",
     "map": "corners of walls",
     "supervisors": "`forecast` now learns",
     "outage": "loses messages in flight",

@@ -26,9 +26,15 @@ def released(tmp_path, monkeypatch):
     return copy
 
 
-@pytest.mark.parametrize("name", ["observe", "team"])
-def test_a_released_folder_extends_to_the_rows_of_a_new_one(released, tmp_path, name):
-    study, folder = released(name)
+def test_a_folder_of_an_older_teamsim_opens_but_is_not_extended(released):
+    study, folder = released("team")
+    with pytest.raises(InputError, match="another version of the simulation"):
+        sweep(study, folder, backend="inline")
+    assert len(open_results(folder).table()) == 3
+
+
+def test_a_released_folder_extends_to_the_rows_of_a_new_one(released, tmp_path):
+    study, folder = released("observe")
     summary = sweep(study, folder, backend="inline")
     assert (summary.ran, summary.failed) == (summary.points, 0)
     sweep(study, tmp_path / "new", backend="inline")
@@ -41,6 +47,7 @@ def test_it_extends_when_inputs_and_columns_have_been_added(released, monkeypatc
         antennas: int = parameter(1, "Came with a later release.")
 
     monkeypatch.setattr(TeamSim, "Config", Later)
+    monkeypatch.setattr(TeamSim, "version", 1)
     monkeypatch.setattr(batch, "FATES", (*batch.FATES, "jammed"))
     study, folder = released("team")
     columns = open_results(folder).columns

@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 
 from teamwire.coordinator import RunError
-from teamwire.teamsim import INFO, TeamConfig, simulate, start
-from teamwire.teamsim.simulation import TeamSim
+from teamwire.teamsim import INFO, simulate, start
 
 
 def inline(**options):
@@ -35,15 +34,6 @@ def test_a_mission_of_any_length_pays_its_share_of_the_adverts(steps, tmp_path):
     assert result.traffic.messages == round(result.results.messages_per_agent * 250 * steps / 50)
     if steps == 250:
         assert adverts.groupby(["sender", "receiver"]).size().tolist() == [3] * 500
-
-
-def test_the_billing_of_adverts_is_a_revision_only_for_policies_that_learn():
-    def studious(token, agent, receivers):
-        return 0
-
-    studious.learns = True
-    configs = [TeamConfig.parse({"routing": r}) for r in ("random", choosy, "informed", studious)]
-    assert [len(TeamSim(config).revisions(config)) for config in configs] == [0, 0, 1, 1]
 
 
 def test_agents_learn_nothing_without_messages():

@@ -198,9 +198,9 @@ def test_a_model_guides_the_search_only_under_the_rules_and_inputs_that_it_learn
         return "started from the model" in " ".join(configure(model, runs=16, **question).notes)
 
     origin = load_model().card.origin
-    older = load_model().revised(origin=origin.model_copy(update={"version": 0}))
-    assert [is_guided(loss=5), is_guided(steps=20), is_guided(older)] == [True, False, False]
-    with pytest.raises(InputError, match="version 0 of the simulation"):
+    older = load_model().revised(origin=origin.model_copy(update={"version": 1}))
+    assert [is_guided(latency=2), is_guided(steps=20), is_guided(older)] == [True, False, False]
+    with pytest.raises(InputError, match="version 1 of the simulation"):
         configure(older, maximize="reward", verify=2)
 
 

@@ -33,7 +33,7 @@ def command(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def slow_links(tmp_path_factory):
-    """A small sweep with latency, on which the shipped model cannot speak."""
+    """A small sweep of short missions, on which the shipped model cannot speak."""
     folder = tmp_path_factory.mktemp("sweep") / "runs"
     study = {
         "simulation": "team",
@@ -119,12 +119,12 @@ def test_a_model_cannot_make_verify_run_code(tmp_path):
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     code, model = f"{tmp_path / 'mine.py'}:Thing", load_model()
     origin = model.card.origin
-    for change in ({"simulation": code}, {"fixed": origin.fixed | {"routing": code}}):
+    for change in ({"simulation": code}, {"fixed": origin.fixed | {"network": code}}):
         hostile = model.revised(origin=origin.model_copy(update=change))
         with pytest.raises(InputError):
             configure(hostile, maximize="reward", verify=1, backend="inline")
         with pytest.raises(InputError):
-            predict(hostile, set={"latency": 3})
+            predict(hostile, set={"jitter": 3})
     assert not (tmp_path / "ran").exists()
 
 
@@ -139,7 +139,7 @@ def test_a_missions_whole_configuration_is_understood():
     TeamSim.Config.parse(mission).changed(proposal.changes)
 
 
-@pytest.mark.parametrize("change", [{"latency": 2}, {"bandwidth": "500"}, {"steps": 100}])
+@pytest.mark.parametrize("change", [{"jitter": 2}, {"bandwidth": "500"}, {"steps": 100}])
 def test_other_links_are_refused_with_a_study_that_covers_them(change):
     for ask in (predict, lambda set: configure(maximize="reward", set=set, simulate=False)):
         with pytest.raises(NotLearned) as refusal:
@@ -174,14 +174,14 @@ def test_a_table_is_predicted_row_by_row(tmp_path):
 
 @pytest.mark.parametrize("extrapolate", [False, True])
 def test_rows_outside_the_models_range_are_marked_and_the_others_answered(extrapolate):
-    table = {"members": [50, 900, 1, 50, 50], "latency": [0, 0, 0, 2, 0]}
+    table = {"members": [50, 900, 1, 50, 50], "jitter": [0, 0, 0, 2, 0]}
     table["instantiation_rule"] = ["always"] * 4 + ["never"]
     answers = predict(table=table, extrapolate=extrapolate)
     assert answers["outside_range"] == [
         "",
         "members is 900, not 10 to 500",
         "members is 1, not 10 to 500",
-        "latency is 2, not 0",
+        "jitter is 2, not 0",
         "instantiation_rule is never, not always or local",
     ]
     inside, beyond = (
@@ -270,7 +270,7 @@ def test_verify_says_when_the_model_was_wrong_beyond_the_runs_noise(command):
     [
         ("predict --set members=600", "--extrapolate"),
         ("predict --set ttl=-1 --extrapolate", "must be at least 0"),
-        ("predict --set latency=-1", "must be a whole number"),
+        ("predict --set jitter=-1", "must be a whole number"),
         ("predict --model missing.model", "Cannot read the model"),
         ("predict --model runs.csv", "not a Teamwire model"),
         ("predict --table runs.csv --out runs.csv", "would overwrite"),

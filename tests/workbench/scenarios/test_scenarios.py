@@ -112,7 +112,7 @@ def test_a_goal_starts_from_what_a_person_has_changed():
         assert mission.config.ttl == 4
     driver = start_scenario(events({"step": 20, "maximize": "reward"}), **INLINE)
     with driver.mission as mission:
-        mission.change(latency=2)
+        mission.change(jitter=2)
         driver.advance()
         assert mission.finished and "nothing was reconfigured" in driver.events[0].label
 
@@ -221,7 +221,7 @@ def test_a_scenario_resumes_from_its_checkpoint_and_no_other_does(monkeypatch):
         (events(*[{"step": 1, "until": 5, "set": {"outage": "1"}}] * 1001), "1,000 outages"),
         (events({"step": 9, "lift": "ttl"}), "no limit on it"),
         (events({"step": 9, "autopilot": True}), "State a goal"),
-        (events({"step": 9, "maximize": "reward"}, latency=1), "only seen runs with latency"),
+        (events({"step": 9, "maximize": "reward"}, jitter=1), "only seen runs with jitter"),
         (events({"step": 1, "require": "ttl<=2"}, {"step": 9, "set": {"ttl": 5}}), "standing"),
         (events({"step": 1, "maximize": "reward"}, {"step": 1, "minimize": "bytes"}), "Two events"),
         (

@@ -89,11 +89,12 @@ def _verdict(winner: rivals.Entry, errors: dict[str, float]) -> str:
 def scores_by_group(model: Model, test: Columns) -> dict[str, Scores]:
     """A model's scores on all test runs, and on the groups that users ask about."""
     runs = read_runs(test, model)
-    perfect, small = test["loss"] == 0, test["members"] < SMALL_TEAM
+    perfect = test["loss"] + test["latency"] + test["retries"] == 0
+    small = test["members"] < SMALL_TEAM
     groups = {
         "All": np.ones(len(small), bool),
         "Perfect links": perfect,
-        "Lossy links": ~perfect,
+        "Other links": ~perfect,
         f"Under {SMALL_TEAM} members": small,
         f"{SMALL_TEAM} or more members": ~small,
     }
