@@ -41,6 +41,12 @@ def learned_only(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
     return learned
 
 
+def is_unlike_held(model: Model, name: str, value: Any) -> bool:
+    """Whether the model's runs held this input at another value."""
+    held = _held_values(model)
+    return name in held and not _same(value, held[name])
+
+
 def held_columns(model: Model, table: Table) -> dict[str, list[str]]:
     """The table's columns for held inputs: for each row, how it departs from the value, or ""."""
     others = [name for name in table.names if not model.has_input(name)]

@@ -2,6 +2,9 @@
 
 It looks for the world's inputs under which the model best explains the latest measures. What the
 model still gets wrong is the *bias*, and how much that jumps between windows is the *scatter*.
+
+A change has a *tail*: tokens that were sent before it live on. A window may lie anywhere between a
+short tail and a long one without being news.
 """
 
 import math
@@ -11,29 +14,43 @@ from typing import Any
 
 import numpy as np
 
+from ...learning.columns import Input
 from ...learning.model import Model
 
 Meter = Callable[[int, int], Mapping[str, float]]  # each measure, over the steps of a span
 
+EVIDENT = ("latency", "retries")  # of the world's inputs, those that a team knows of its links
 CHECK_STEPS, WINDOW_STEPS, MEMORY_STEPS = 10, 50, 300
 LEAST_SCATTER, FIRST_SCATTER, MOST_SCATTER = 0.04, 0.06, 0.15
 MOST_BIAS = 20.0
 # The world is searched in rounds of ever smaller moves, as shares of each input's range.
 MOVES, GUESSES, USUAL_MOVE = (0.3, 0.15, 0.07, 0.03), 32, 0.3
+# In each check after a change, the most that the team still acts as before it; and the least, as a
+# share of that. TeamSim's role tokens live for up to 40 steps.
+LONG_TAIL, SHORT_TAIL = (0.7, 0.5, 0.3, 0.15), 0.3
+TREND_STEPS, USUAL_TREND = 120, 0.003  # a trend is the change of the log bias in a step
 _LEAST_NOISE = 0.05  # on an output's standardized scale
 _BAND_WIDTH = 3.29  # of a 90% band, in standard deviations
 _STAND_INS = {"bytes": "messages_per_agent"}  # TeamSim's messages all have one size
 _WINDOW = WINDOW_STEPS // CHECK_STEPS
+_SPAN = _WINDOW + len(LONG_TAIL)  # the checks whose inputs bear on a window
+
+
+def _weights(tail: float) -> np.ndarray:
+    """How much the inputs of each check in a span count in its window, with that share of tail."""
+    lasting = np.array([1, *(tail * np.array(LONG_TAIL)), 0])
+    return np.convolve(np.full(_WINDOW, 1 / _WINDOW), -np.diff(lasting)[::-1])
 
 
 class Belief:
     """Starts from the true `world`. Call `observe` every CHECK_STEPS."""
 
     def __init__(self, model: Model, measures: Collection[str], world: Mapping[str, Any]) -> None:
-        self.world, self._model = dict(world), model
+        self._model = model
+        self.world = {name: _nearest_known(model.inputs[name], world[name]) for name in world}
         self.watched = [name for name in model.outputs if name in measures]
         checks = MEMORY_STEPS // CHECK_STEPS
-        self._ran: deque[np.ndarray] = deque(maxlen=checks + _WINDOW - 1)  # a point a check
+        self._ran: deque[np.ndarray] = deque(maxlen=checks + _SPAN - 1)  # a point a check
         self._measured: deque[list[float]] = deque(maxlen=checks)  # a window a check
         self._log_biases = np.zeros((1, len(self.watched)))
         self._random = np.random.default_rng(0)
@@ -47,11 +64,22 @@ class Belief:
 
     def inputs(self, actual: Mapping[str, Any]) -> dict[str, Any]:
         """The team's actual inputs, in the believed world."""
-        return {name: actual[name] for name in self._model.inputs} | self.world
+        inputs = {name: actual[name] for name in self._model.inputs}
+        for name, each in self._model.inputs.items():
+            if each.choices or name in EVIDENT:
+                inputs[name] = _nearest_known(each, inputs[name])
+        return inputs | self.world
+
+    def recall(self, inputs: Mapping[str, Any]) -> None:
+        """The inputs under which the team ran before it was watched."""
+        point = self._model.point(self.inputs(inputs), extrapolate=True)
+        self._ran.extend(point.copy() for _ in LONG_TAIL)
 
     def observe(self, step: int, inputs: Mapping[str, Any], meter: Meter) -> None:
+        if not self._ran:
+            self.recall(inputs)
         self._ran.append(self._model.point(self.inputs(inputs), extrapolate=True))
-        if len(self._ran) >= _WINDOW:
+        if len(self._ran) >= _SPAN:
             measured = meter(step - WINDOW_STEPS, step)
             self._measured.append([measured[name] for name in self.watched])
             self._compare()
@@ -93,6 +121,14 @@ class Belief:
         variance = (np.sum(moves**2) / 2 + _WINDOW * FIRST_SCATTER**2) / (len(moves) + _WINDOW)
         return min(max(math.sqrt(variance), LEAST_SCATTER), MOST_SCATTER)
 
+    def trend(self, output: str) -> float:
+        """How fast the log bias grows, per step. Little evidence counts for little."""
+        history = self._history(output)[-TREND_STEPS // CHECK_STEPS :]
+        steps = CHECK_STEPS * (np.arange(len(history)) - (len(history) - 1) / 2)
+        # Windows overlap, so each tells only as much as a part of one.
+        doubt = _WINDOW * (FIRST_SCATTER / USUAL_TREND) ** 2
+        return float(steps @ history / (steps @ steps + doubt))
+
     def _history(self, output: str) -> np.ndarray:
         return self._log_biases[:, self.watched.index(_STAND_INS.get(output, output))]
 
@@ -104,16 +140,20 @@ class Belief:
 
     def _compare(self) -> None:
         means = self._forecast(np.array(self._ran))[0]
-        windows = np.lib.stride_tricks.sliding_window_view(means, _WINDOW, axis=0).mean(axis=-1)
+        spans = np.lib.stride_tricks.sliding_window_view(means, _SPAN, axis=0)
+        windows = np.array([spans @ _weights(tail) for tail in (SHORT_TAIL, 1)])
         ratios = np.array(self._measured) / np.maximum(windows, 1e-12)
-        self._log_biases = np.log(ratios.clip(1 / MOST_BIAS, MOST_BIAS))
+        lows, highs = np.sort(np.log(ratios.clip(1 / MOST_BIAS, MOST_BIAS)), axis=0)
+        self._log_biases, bias = np.empty_like(lows), np.zeros(len(self.watched))
+        for at, ends in enumerate(zip(lows, highs, strict=True)):
+            self._log_biases[at] = bias = bias.clip(*ends)
 
     def _misfits(self, columns: list[int], worlds: np.ndarray) -> np.ndarray:
         """How badly each world explains the latest window, in units of the runs' own spread."""
-        points = np.tile(np.array(self._ran)[-_WINDOW:], (len(worlds), 1, 1))
+        points = np.tile(np.array(self._ran)[-_SPAN:], (len(worlds), 1, 1))
         points[:, :, columns] = worlds[:, None]
         forecast = self._forecast(points.reshape(-1, points.shape[-1]))
-        bands = forecast.reshape(3, len(worlds), _WINDOW, -1).mean(axis=2)
+        bands = _weights((1 + SHORT_TAIL) / 2) @ forecast.reshape(3, len(worlds), _SPAN, -1)
         total = np.zeros(len(worlds))
         for at, name in enumerate(self.watched):
             scale = self._model.outputs[name].scale
@@ -121,3 +161,11 @@ class Belief:
             noise = (high - low)[0] / _BAND_WIDTH + _LEAST_NOISE
             total += ((scale.apply(self._measured[-1][at]) - mean) / noise) ** 2
         return total
+
+
+def _nearest_known(known: Input, value: Any) -> Any:
+    """A value that the model was trained on."""
+    if known.choices:
+        word = str("none" if value in (None, "") else value).casefold()
+        return next((each for each in known.choices if each.casefold() == word), known.default)
+    return known.value(min(max(value, known.low), known.high))

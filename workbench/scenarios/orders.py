@@ -9,7 +9,7 @@ from ...coordinator.inputs.parameters import Parameter
 from ...learning.configuring.goals import NO_GOAL, Goal, Limit, known_name, parse_goal
 from ...learning.configuring.proposal import Proposal, Unreachable, propose
 from ...learning.model import Band, Model
-from ..models.held_inputs import learned_only
+from ..models.held_inputs import is_unlike_held, learned_only
 from .reading import Cue
 
 
@@ -92,6 +92,20 @@ def known_inputs(model: Model, inputs: Mapping[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in inputs.items() if name in model.inputs}
     unbounded = {name: v for name, v in inputs.items() if name != "steps" or name in model.inputs}
     return learned_only(model, unbounded)
+
+
+def beyond_model(model: Model, inputs: Mapping[str, Any]) -> list[str]:
+    """The inputs whose values the model never saw."""
+    names = []
+    for name, value in inputs.items():
+        if name in model.inputs:
+            try:
+                model.point({name: "none" if value in (None, "") else value})
+            except InputError:
+                names.append(name)
+        elif name != "steps" and is_unlike_held(model, name, value):
+            names.append(name)
+    return names
 
 
 def expected(model: Model | None, inputs: Mapping[str, Any]) -> dict[str, Band]:

@@ -12,14 +12,15 @@ from ...coordinator.errors import InputError
 from ...learning.configuring.goals import Goal, Limit
 from ...learning.configuring.proposal import Proposal
 from ...learning.model import Band
-from .belief import Belief
-from .orders import Orders
+from .belief import EVIDENT, Belief
+from .orders import Orders, beyond_model
 
 URGENT_REST, CALM_REST = 30, 100  # steps after a search, before one for a limit or one for gain
 LONGEST_REST = 800
 # It acts when a limit is within ALARM times the scatter, and then leaves ROOM times it. The gap
 # between the two keeps noise from calling for the next change.
-ALARM, ROOM = 0.75, 2.5
+ALARM, ROOM = 1.25, 2.5
+ALARM_STEPS, ROOM_STEPS = 80, 100  # for which each also allows for a trend toward the limit
 # Without an alarm, a measure must have moved this far since the search, and this multiple of its
 # scatter.
 LEAST_NEWS, NEWS_SCATTERS = 0.12, 2.0
@@ -41,7 +42,13 @@ class Pilot:
     ) -> None:
         self._orders, self.first_step = orders, step
         names = [name for name in orders.model.inputs if orders.declared[name].changes == "world"]
-        self.belief = Belief(orders.model, measures, {name: inputs[name] for name in names})
+        self._worldly = set(names)
+        hidden = {name: inputs[name] for name in names if name not in EVIDENT}
+        self.belief = Belief(orders.model, measures, hidden)
+        self.belief.recall(inputs)
+        self._unkept: dict[Limit, float] = {}  # by the latest search, with the nearest mean
+        self._said: set[Any] = set()
+        self._beyond: tuple[Mapping[str, Any], list[str]] = {}, []  # of the latest inputs
         self._searched_at = step
         self._calm_rest, self._ventured = CALM_REST, False  # whether the last change was for gain
         self._outlook: dict[str, float] = {}  # as it was after that search
@@ -68,7 +75,7 @@ class Pilot:
         risks = [
             limit
             for limit in goal.limits
-            if not self._corrected(limit, ALARM).holds(bands[limit.name].mean)
+            if not self._corrected(limit, ALARM, ALARM_STEPS).holds(bands[limit.name].mean)
         ]
         news = self._news(bands) if rested >= self._calm_rest and (goal.mix or goal.targets) else []
         if not (risks or news):
@@ -89,8 +96,26 @@ class Pilot:
         if risks and self._ventured:  # it has to take a change back, so it waits longer next time
             self._calm_rest = min(2 * self._calm_rest, LONGEST_REST)
         self._ventured = not risks
-        reason = f"Autopilot: {why}, at {measured:,.{0 if measured >= 100 else 1}f}"
-        return Decision(proposal.changes, reason)
+        return Decision(proposal.changes, f"Autopilot: {why}, at {_number(measured)}")
+
+    def warnings(self, inputs: Mapping[str, Any]) -> list[str]:
+        """What its operator must know and has not been told yet."""
+        if inputs != self._beyond[0]:
+            before, self._beyond = (
+                self._beyond[1],
+                (inputs, beyond_model(self._orders.model, inputs)),
+            )
+            self._said -= set(before) - set(self._beyond[1])
+        lines = [
+            f"Autopilot: cannot keep {limit}; the nearest is {_number(mean)}"
+            for limit, mean in self._unkept.items()
+            if limit not in self._said
+        ]
+        if unknown := [name for name in self._beyond[1] if name not in self._said]:
+            values = ", ".join(f"{name} = {inputs[name]}" for name in unknown)
+            lines.append(f"Autopilot: its model never saw {values}, so its choices may be poor")
+        self._said |= {*self._unkept, *unknown}
+        return lines
 
     def _predict(self, inputs: Mapping[str, Any]) -> Bands:
         return self._orders.model.predict(self.belief.inputs(inputs), extrapolate=True)
@@ -101,15 +126,25 @@ class Pilot:
         corrected = goal._replace(
             mix={name: weight * belief.bias(name) for name, weight in goal.mix.items()},
             targets={name: aim / belief.bias(name) for name, aim in goal.targets.items()},
-            limits=[self._corrected(limit, ROOM) for limit in goal.limits],
+            limits=[self._corrected(limit, ROOM, ROOM_STEPS) for limit in goal.limits],
         )
-        pinned = {*held, *belief.world}
-        return self._orders.answer(belief.inputs(inputs), pinned, corrected, margin=0)
+        pinned = {*held, *self._worldly}
+        proposal = self._orders.answer(belief.inputs(inputs), pinned, corrected, margin=0)
+        means = {
+            each: belief.bias(each.name) * proposal.predicted[each.name].mean
+            for each in goal.limits
+        }
+        self._unkept = {limit: mean for limit, mean in means.items() if not limit.holds(mean)}
+        if proposal.meets_limits:  # with all its headroom, so a later failure is news again
+            self._said -= set(goal.limits)
+        return proposal
 
-    def _corrected(self, limit: Limit, multiple: float) -> Limit:
+    def _corrected(self, limit: Limit, multiple: float, lookahead: int) -> Limit:
         """The limit that the model's own mean must keep. Bad news counts at once, good slowly."""
         biases = self.belief.latest_bias(limit.name), self.belief.bias(limit.name)
-        headroom = math.exp(limit.sign * multiple * self.belief.scatter(limit.name))
+        adverse = max(0, limit.sign * self.belief.trend(limit.name))
+        room = multiple * self.belief.scatter(limit.name) + lookahead * adverse
+        headroom = math.exp(limit.sign * room)
         worst = max(biases) if limit.sign > 0 else min(biases)
         return limit._replace(value=float(limit.value) / (worst * headroom))
 
@@ -143,3 +178,7 @@ class Pilot:
                 gain += (abs(old - aim) - abs(new - aim)) / max(abs(aim), abs(old), 1e-12)
                 size = 1.0
         return gain / max(size, 1e-12)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.{0 if value >= 100 else 1}f}"

@@ -95,6 +95,8 @@ class Script:
             if decision:
                 config, goal = self._changed(config, decision.changes), self._orders.subject
                 labels.append(decision.reason)
+        if self._pilot and self._meter and (pilot or asking):
+            labels += self._pilot.warnings(config.values())
         orders = None if self._meter else self._orders  # only a rehearsal refuses
         if orders and (broken := orders.broken_bounds(config.values())):
             raise InputError(
@@ -214,7 +216,7 @@ class Script:
                 if self._meter:
                     return proposal.changes, []
                 if not proposal.meets_limits:  # it may lack only the headroom
-                    learned = {name: inputs[name] for name in orders.model.inputs}
+                    learned = self._pilot.belief.inputs(inputs)
                     proposal = orders.answer(learned, pinned, orders.goal, margin=0)
             else:
                 proposal = orders.answer(inputs, pinned, orders.goal, orders.margin)

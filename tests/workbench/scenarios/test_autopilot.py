@@ -12,10 +12,10 @@ from teamwire.workbench.scenarios.pilot import URGENT_REST
 BUDGET = {"maximize": "reward", "require": "messages_per_agent<=100"}
 
 
-def test_it_breaks_a_budget_in_at_most_half_as_many_steps_as_a_fixed_configuration():
+def test_it_keeps_a_budget_that_a_fixed_configuration_breaks_and_earns_more_than_caution():
     _, arms = trials.fly("drift-clearing", range(2), InlineTasks())
     piloted, fixed, cautious = arms.values()
-    assert 2 * piloted.over_budget <= fixed.over_budget > 300
+    assert piloted.over_budget <= 20 and fixed.over_budget > 300
     assert piloted.reward > cautious.reward
     assert 0 == fixed.reconfigurations < piloted.reconfigurations <= 12
 
@@ -40,9 +40,31 @@ def test_it_notices_a_change_that_nobody_told_it_of_however_it_is_stepped():
     assert fly(itertools.cycle([1, 7, 0, 13]), {"detection_rate": 16})[1] == digest
 
 
-def test_it_flies_on_through_what_its_model_never_learned():
-    pilot, _ = fly(itertools.repeat(None), {"latency": 1, "outage": "0-99", "loss": 90})
+def test_it_flies_on_through_what_its_model_never_learned_and_says_so_once():
+    pilot, _ = fly(itertools.repeat(None), {"latency": 9, "outage": "0-99", "loss": 90})
     assert pilot.mission.finished and pilot.events[-1].predicted == {}
+    (said,) = [event for event in pilot.events if "never saw" in event.label]
+    assert said.step == 143 and "latency = 9, loss = 90.0, outage = 0-99" in said.label
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_it_does_not_take_the_tail_of_its_own_change_for_news(seed):
+    with teamsim.start(backend="inline", steps=150, seed=seed) as mission:
+        pilot = Autopilot(mission, maximize="reward", require="messages_per_agent<=50")
+        pilot.advance()
+        assert mission.results(0, 50)["messages_per_agent"] > 60  # the tail
+        assert not [event for event in pilot.events if 0 < event.step < 90]
+        assert mission.results(100, 150)["reward"] > 20
+
+
+def test_it_says_once_that_it_cannot_keep_a_limit():
+    with teamsim.start(backend="inline", members=100, detection_rate=4, steps=400) as mission:
+        pilot = Autopilot(mission, maximize="reward", require="messages_per_agent<=25")
+        pilot.advance(60)
+        mission.change(detection_rate=30)
+        pilot.advance()
+    (said,) = [event for event in pilot.events if "cannot keep" in event.label]
+    assert said.step > 60 and "messages_per_agent<=25; the nearest is" in said.label
 
 
 def test_it_rests_when_its_goal_is_safe():
