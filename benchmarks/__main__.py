@@ -16,6 +16,7 @@ MODULES = (
     "radio",
     "sweeps",
     "learning",
+    "simulate",
     "autopilot",
     "page",
     "recovery",
