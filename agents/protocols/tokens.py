@@ -5,8 +5,6 @@ threshold. Otherwise it passes the token to a random neighbour, with a laxer thr
 the token again until someone confirms it, so a lost confirmation leaves two of them.
 """
 
-from typing import Any
-
 from ...coordinator.inputs.parameters import parameter
 from .tasks import Robot
 
@@ -22,28 +20,33 @@ class Tokens(Robot):
 
     def start(self) -> None:
         super().start()
-        self.unconfirmed: dict[int, Any] = {}  # by task: the timer that passes it again
+        self.unconfirmed: dict[int, int] = {}  # by task: the step in which it was last passed
 
     def begin(self) -> None:
         for task in range(self.id, len(self.places), self.config.members):
             self.hold(task, self.threshold)
 
-    def on_token(self, sender: int, task: int, threshold: int) -> None:
-        self.send(sender, "confirm", task=task)
+    def on_token(self, sender: int, task: int, threshold: int, passed: int) -> None:
+        self.send(sender, "confirm", task=task, passed=passed)
         self.hold(task, threshold)
 
-    def on_confirm(self, sender: int, task: int) -> None:
-        if timer := self.unconfirmed.pop(task, None):
-            timer.cancel()
+    def on_confirm(self, sender: int, task: int, passed: int) -> None:
+        if self.unconfirmed.get(task) == passed:  # a late one says nothing of a later pass
+            del self.unconfirmed[task]
+
+    def pass_again(self, task: int, threshold: int, passed: int) -> None:
+        if self.unconfirmed.get(task) == passed:
+            self.hold(task, threshold)
 
     def hold(self, task: int, threshold: int) -> None:
-        self.on_confirm(self.id, task)
+        self.unconfirmed.pop(task, None)
         if task not in self.open or task in self.route:
             return
         if self.times(self.route, [task])[task] - self.now <= threshold or not self.neighbours:
             self.route.append(task)
             self.log("take", task=task)
         else:
-            threshold += self.easing
-            self.send(self.random.choice(self.neighbours), "token", task=task, threshold=threshold)
-            self.unconfirmed[task] = self.after(self.patience, self.hold, task, threshold)
+            token = {"task": task, "threshold": threshold + self.easing, "passed": self.now}
+            self.send(self.random.choice(self.neighbours), "token", **token)
+            self.unconfirmed[task] = self.now
+            self.after(self.patience, self.pass_again, **token)
