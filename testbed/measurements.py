@@ -7,6 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
+from teamwire.coordinator.formats import frames
+from teamwire.teamsim.protocol import TOKENS
+
 from .checks import expect
 from .cluster import ADDRESS, Cluster
 from .network import SHARED
@@ -47,19 +52,34 @@ def wire(cluster: Cluster) -> Iterator[str]:
         )
     yield f"Between missions the interfaces carry {idle / 1000:.0f} kB a second."
     few, many, _ = runs.values()
-    # The ledger must have seen the projection's frames, less the ticks that stretches spare.
-    for run in (few, many):
-        seen, actors = run["frames"] / run["steps"], run["wire"]["processes"]
-        low, high = 0.9 * actors * (actors - 1), 1.1 * frames_a_step(actors)
-        expect(low < seen < high, f"{seen:.1f} frames a step, not {low:.0f} to {high:.0f}")
+    seen = many["frames"] / many["steps"] / frames_a_step(many["wire"]["processes"])
+    expect(0.9 < seen < 1.1, f"the ledger saw {seen:.2f} times the projection's frames")
+    pair_ms, pair_bytes = _relaying_costs()
     yield from project(
         Costs(
             call_ms=1000 * many["cpu_seconds"] / many["calls"],
+            pair_ms=pair_ms,
+            pair_bytes=pair_bytes,
             added_bytes=many["added_bytes"],
             agents_a_node=round(TEAM["members"] / 3),
             agent_bytes=few["cross_node_bytes"] / few["steps"] / TEAM["members"] * 3 / 2,
         )
     )
+
+
+def _relaying_costs() -> tuple[float, int]:
+    """The time to take a frame of two tokens from a reply and put it in a tick; and its head."""
+    tokens = np.zeros(2, TOKENS.words)
+    frame = frames.encode((1, 500, 50, False, {500: {TOKENS.name: tokens}}))
+    reply, began = (
+        frames.encode([(peer, frame, 0, 0) for peer in range(10**5)]),
+        time.process_time(),
+    )
+    relayed: dict[int, list[bytes]] = {}
+    for peer, inner, _, _ in frames.decode(reply):
+        relayed.setdefault(peer % 100, []).append(inner)
+    frames.encode(relayed)
+    return (time.process_time() - began) / 100, len(frame) - tokens.nbytes
 
 
 def delay(cluster: Cluster) -> Iterator[str]:
@@ -68,8 +88,9 @@ def delay(cluster: Cluster) -> Iterator[str]:
     with _driver(cluster) as measure:
         direct = measure(options)
         with cluster.worker2.delayed(DELAY_MS):
-            slowed = measure(options)
-    for name, run in (("No delay", direct), (f"{DELAY_MS} ms each way to one worker", slowed)):
+            slowed, ahead = measure(options), measure(TEAM | {"latency": 4})
+    runs = {"No delay": direct, f"{DELAY_MS} ms each way to one worker": slowed}
+    for name, run in (runs | {"The same, with latency 4": ahead}).items():
         medians = ", ".join(f"{median:.1f}" for median in _medians(run))
         step = 1000 * run["seconds"] / run["steps"]
         yield f"{name}: median round trips of the actors {medians} ms; {step:.1f} ms a step"

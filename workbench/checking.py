@@ -15,6 +15,7 @@ from ..coordinator.guards.conformance import check_declarations
 from ..coordinator.guards.shared_state import NotRepeatable
 from ..coordinator.inputs import plugins
 from ..coordinator.inputs.where import Where
+from ..coordinator.origins import is_built_in
 from ..coordinator.studies.batch import run_batch, traffic_columns
 from .agent_checks import reads_a_clock, relies_on_a_sets_order
 from .simulations import BUILT_IN, find_simulation
@@ -166,6 +167,14 @@ class _Trial:
         return None
 
     def _survives_rebuilding(self) -> str | None:
+        own_hosts = not (
+            is_built_in(self._simulation) or issubclass(self._simulation, AgentSimulation)
+        )
+        if own_hosts and self._without_hints() != self._expected:
+            return (
+                "The result changed when every step was run, so a `next_event` skips a step in "
+                "which its host or world would act, or `advance` ignores `stop`."
+            )
         with running.start(self._simulation, backend="inline", **self._inputs) as mission:
             while not mission.finished:
                 mission.advance(max(1, self._config.steps // 7))
@@ -177,6 +186,19 @@ class _Trial:
                     "or iterators."
                 )
         return None
+
+    def _without_hints(self) -> str:
+        def always_due(part: Any) -> Any:
+            part.next_event = lambda step: step + 1
+            return part
+
+        hinted: Any = self._simulation
+        makers = {
+            "host": lambda team, agents: always_due(hinted.host(team, agents)),
+            "world": lambda team: always_due(hinted.world(team)),
+        }
+        unhinted: Any = type(hinted.__name__, (hinted,), makers | {"__module__": hinted.__module__})
+        return running.run(unhinted, backend="inline", **self._inputs).digest
 
     def _ignores_placement(self) -> str | None:
         for hosts in sorted({min(2, self._hosts), self._hosts}):

@@ -8,6 +8,7 @@ from teamwire.console.main import run
 from teamwire.coordinator import InputError, start
 from teamwire.workbench import check, sweep
 from teamwire.workbench.simulations import find_simulation
+from tests.coordinator.beacons import Beaconing, Beacons
 from tests.dice import Dice, Table
 from tests.paths import ROOT
 
@@ -148,3 +149,16 @@ def test_a_result_that_differs_in_a_sweeps_row_is_named_though_the_digest_agrees
     last = check(Pooled, set={"steps": 1}, backend="inline")[-1]
     assert (last.check, last.passed) == ("Sweeps", False)
     assert "differs from the single run in score." in last.detail
+
+
+def test_a_hint_that_skips_work_is_found():
+    class Oversleeping(Beaconing):
+        def next_event(self, step):
+            return super().next_event(step) + 3
+
+    class Late(Beacons):
+        def host(self, agents):
+            return Oversleeping(self.config, agents)
+
+    assert all(finding.passed for finding in check(Beacons, backend="inline"))
+    assert "`next_event` skips" in check(Late, backend="inline")[-1].detail
