@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..formats.clock_times import is_clock, read_seconds
+from ..formats.clock_times import is_clock, read_seconds, spreadsheet_seconds
 from ..formats.csv_layout import split_csv
 from ..formats.edge_headers import named_ends
 from ..formats.tables import MAX_CSV_BYTES, Table, is_parquet, read_table
@@ -203,6 +203,8 @@ def _times(table: Table, names: list[str]) -> tuple[np.ndarray, bool]:
         seconds = read_seconds(stacked, texts, np.zeros(len(texts)), "", "Write the year first.")
         return seconds.reshape(len(names), -1), True
     times = np.array([table.numbers(name) for name in names])
-    if "step" not in names[0] and times.min() > _EPOCH_SECONDS:
-        return times - times.min(), True
+    if "step" not in names[0]:
+        clock = times if times.min() > _EPOCH_SECONDS else spreadsheet_seconds(times.ravel())
+        if clock is not None:
+            return (clock - clock.min()).reshape(times.shape), True
     return times, names[0] == "seconds" or names[0].endswith("_s")

@@ -129,13 +129,13 @@ class MediumInputs(Options):
 
     def medium_inputs(self) -> "MediumInputs":
         """These inputs alone, without any that the simulation has taken for itself."""
-        inherited = {name: getattr(self, name) for name in _inherited_by(type(self))}
-        return MediumInputs.model_construct(**inherited)
+        given = {name: getattr(self, name) for name in self.medium_inputs_given()}
+        return _defaults().model_copy(update=given)
 
     def medium_inputs_given(self) -> list[str]:
         """Those of them that are not at their defaults."""
-        declared = MediumInputs.parameters()
-        return [n for n in _inherited_by(type(self)) if getattr(self, n) != declared[n].default]
+        own, usual = vars(self), vars(_defaults())
+        return [name for name in _inherited_by(type(self)) if own[name] != usual[name]]
 
     def all_values(self) -> dict[str, Any]:
         """`values`, and those that it leaves out since they are not in use."""
@@ -192,6 +192,11 @@ class MediumInputs(Options):
                 f"{', '.join(map(str, rates))} Mbit/s. Choose from that.",
                 about=["bitrate", "radio"],
             )
+
+
+@functools.cache
+def _defaults() -> MediumInputs:
+    return MediumInputs.model_construct()
 
 
 def _declared_by_subclasses(cls: type) -> list[str]:

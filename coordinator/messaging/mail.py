@@ -22,7 +22,6 @@ EmptyLike = Callable[[np.ndarray], np.ndarray]
 def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -> Words:
     """What a world's or a host's method `sender` returned, in arrays that the engine may stamp."""
     words, is_ours = {}, is_built_in(sender)
-    own = np.ascontiguousarray if is_ours else np.array  # ours keep none
     try:
         for name, messages in mail.items():
             channel = channels[name]
@@ -30,7 +29,9 @@ def as_words(mail: Mail, channels: dict[str, Channel], step: int, sender: Any) -
             if records.dtype != channel.record or records.ndim != 1:
                 raise TypeError
             if len(records):
-                words[name] = rows = np.frombuffer(own(records), channel.words)
+                rows = np.frombuffer(np.ascontiguousarray(records), channel.words)
+                # Ours keep none. Words are copied several times as fast as records.
+                words[name] = rows = rows if is_ours else rows.copy()
                 if channel.any_length:
                     words[name] = _with_bodies(rows, messages.bodies, channel, is_ours)
     except (AttributeError, KeyError, TypeError, ValueError):

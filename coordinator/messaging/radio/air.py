@@ -50,7 +50,7 @@ ACKNOWLEDGED = 5
 BUSY, IDLE = 6, 7  # only while `radio.watching`
 
 LOWEST_ROW, HAZARD_ROWS = -4 * ROWS_PER_OCTAVE, 12 * ROWS_PER_OCTAVE  # SINR from -12 to 24 dB
-DELAY_ROWS = 48 * ROWS_PER_OCTAVE
+DELAY_ROWS = 40 * ROWS_PER_OCTAVE  # the last takes all delays of over 12 days
 
 
 def _record(whole: str, real: str = "", *others: Any) -> np.dtype:
@@ -72,7 +72,8 @@ CLOCK = _record("now start stop free_message used_messages held frames posted re
 
 RADIO = _record(
     """
-    state since watching deaf_until source signal judged_at reserved_until garbled_at address side
+    state since watching deaf_until source signal judged_at curve reserved_until garbled_at
+    address side
     """,
     "damage",  # to the frame that it is locked on, which survives with the chance exp(-damage)
     ("spent", "<i8", (STATES,)),  # the time in each state, up to `since`
@@ -99,6 +100,7 @@ MESSAGE = _record("ticket to size replaces billed offered_at frames sent receive
 
 # One listener in a sender's row. `mark` is why it has missed a part of the current broadcast.
 PATH = np.dtype([("listener", "<u4"), ("power", "<f4"), ("mark", "u1")])
+AFFECTED = np.dtype([("path", "<u4"), ("listener", "<u4"), ("signal", "<i8")])
 
 
 class Air(NamedTuple):
@@ -108,6 +110,7 @@ class Air(NamedTuple):
     levels: Records  # by node
     paths: Records
     row_starts: np.ndarray  # node n reaches paths[row_starts[n] : row_starts[n + 1]]
+    affected: Records  # by the frame that is starting or ending
     messages: Records
     agenda: np.ndarray  # the timers, as a tournament
     notices: np.ndarray  # what access methods have yet to be told

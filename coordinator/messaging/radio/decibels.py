@@ -29,6 +29,12 @@ def octave_row(positive: Any) -> Any:
     return (np.float64(positive).view(np.int64) >> 46) - _FIRST_ROW_OF_ONE
 
 
+@inlined
+def share_of_row(positive: Any) -> Any:
+    """How far the number is from the start of its row to that of the next."""
+    return np.float64(positive).view(np.int64) % 2**46 / 2**46
+
+
 def row_starts(rows: np.ndarray) -> np.ndarray:
     """The least number in each of these rows."""
     return ((rows.astype(np.int64) + _FIRST_ROW_OF_ONE) << 46).view(np.float64)

@@ -24,6 +24,7 @@ from .air import (
     post,
     row_of,
 )
+from .prefetching import fetch_listeners, fetch_row
 from .queues import count_delay, report
 from .receiver import listen, signal_begins, signal_ends, stop_listening, why_missed
 
@@ -51,6 +52,7 @@ def _turn_to_send(air: Air, node: int, wait: int, duration: int) -> None:
     if radio.state == RECEIVING:
         listen(air, node, now)
     air.clock.frames += 1
+    fetch_row(air, *row_of(air, radio))
     radio.frame_starts, radio.frame_ends = now + wait, now + wait + duration
     radio.deaf_until = radio.frame_ends + rules.recovery
     # Others take a moment to notice a frame, so its signal is added that much later.
@@ -69,12 +71,8 @@ def start_frame(air: Air, node: int) -> None:
     stop_listening(air, node, SENDING, now)
     sender.spent[SENDING] += rules.sense_lag
     sender.spent[QUIET] -= rules.sense_lag
-    lock_level, fading = rules.lock_level, rules.fading
-    for path in air.paths[sender.footprint_first : sender.footprint_last]:
-        signal, level = _signal(air, sender, path, fading), air.levels[path.listener]
-        level.power += signal
-        if signal >= lock_level or level.power > level.high:
-            signal_begins(air, natural(path.listener), node, signal, now)
+    for affected in air.affected[: _spread(air, sender, 1, NEVER)]:
+        signal_begins(air, natural(affected.listener), node, affected.signal, now)
 
 
 @inlined
@@ -90,23 +88,24 @@ def end_frame(air: Air, node: int) -> None:
 
     message = air.messages[natural(sender.head if to == ALL else 0)]
     is_first, is_last = not sender.mid_broadcast, message.sent + 1 == message.frames
-    lock_level, reach_level, fading = rules.lock_level, rules.reach_level, rules.fading
     reported, cause, arrived = clock.outcomes, OUT_OF_RANGE, 0
-    for path in air.paths[sender.footprint_first : sender.footprint_last]:
-        listener, decoded = natural(path.listener), False
-        signal, level = _signal(air, sender, path, fading), air.levels[listener]
-        level.power -= signal
-        if signal >= lock_level or level.power < level.low:
-            decoded = signal_ends(air, listener, node, signal, now)
+    notable = rules.reach_level if is_last or to != ALL else 0
+    for affected in air.affected[: _spread(air, sender, -1, notable)]:
+        listener, signal = natural(affected.listener), affected.signal
+        decoded = signal_ends(air, listener, node, signal, now)
         if to != ALL and to != listener:
             continue
-        receiver, is_in_reach = air.radios[listener], path.power >= reach_level
+        path = air.paths[affected.path]
+        is_in_reach = path.power >= rules.reach_level
+        receiver = air.radios[listener]
         cause = ARRIVED if decoded else why_missed(air, sender, path, signal)
         if decoded and receiver.side != sender.side:
             cause = PARTITION
         if to == ALL:  # a listener needs every frame of the message
-            cause = path.mark = cause if is_first or not path.mark else whole(path.mark)
-            if is_last and (cause == ARRIVED or is_in_reach) and receiver.address < rules.agents:
+            cause = cause if is_first or not path.mark else whole(path.mark)
+            if not is_last:
+                path.mark = cause
+            elif (cause == ARRIVED or is_in_reach) and receiver.address < rules.agents:
                 report(air, message, receiver.address, cause)
                 arrived += cause == ARRIVED
 
@@ -116,6 +115,26 @@ def end_frame(air: Air, node: int) -> None:
             _broadcast_ends(air, sender, message, arrived, clock.outcomes - reported)
     elif to != NONE:
         _unicast_frame_ends(air, node, cause)
+
+
+@inlined
+def _spread(air: Air, sender: Any, sign: int, notable: int) -> int:
+    """Add the frame's signal at every listener, or take it away. Count those who are `affected`.
+
+    That is who could lock on to it, whose level leaves its band, or whose path is `notable`. They
+    are listed without a branch, since they lie at random among many who are not.
+    """
+    count, lock_level, fading = natural(0), air.rules.lock_level, air.rules.fading
+    for index in range(sender.footprint_first, sender.footprint_last):
+        path, affected = air.paths[natural(index)], air.affected[count]
+        listener, is_notable = path.listener, whole(path.power) >= notable
+        signal, level = _signal(air, sender, path, fading), air.levels[listener]
+        level.power = power = level.power + sign * signal
+        leaves_band = power > level.high if sign > 0 else power < level.low
+        affected.path, affected.listener, affected.signal = index, listener, signal
+        count = natural(count + ((signal >= lock_level) | leaves_band | is_notable))
+    fetch_listeners(air, count)
+    return count
 
 
 @inlined

@@ -1,48 +1,38 @@
-"""How strongly each node hears each other: distance, shadowing and walls.
-
-Each node has a row of the paths to those at which its signal is not negligible. They are found in
-a grid of cells as wide as a signal can carry, so their cost follows the density, not the team.
-"""
+"""How much of a signal is left on its way: distance, shadowing and walls."""
 
 import functools
-import math
 import statistics
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arithmetic import inlined_exp2, inlined_log2
-from ...compiling import Records, in_place_kernel, inlined, natural, one_signature, whole
+from ...arithmetic import log2
+from ...compiling import inlined, natural, whole
 from ...contract import Walls
-from ...errors import InputError
 from ...inputs.medium_inputs import MediumInputs
 from ...randomness import absorb, below, stream
 from .access.method import Transceiver
-from .air import NOISE, NONE, PATH, STRONGEST
-from .decibels import DB_PER_OCTAVE, ratio_of
+from .air import NOISE
+from .decibels import ROWS_PER_OCTAVE, decibels_of, octave_row, ratio_of, row_starts, share_of_row
 
-MOST_PATHS = 120_000_000
 SHADOW = 2**32 + 4  # a purpose of draws that no simulation uses
 SHADOW_METRES = 10.0  # a pair's shadowing is drawn anew when one enters another such square
-_NO_WALLS = Walls(np.zeros((0, 0), np.bool_), 1.0, 1.0)
-_SPOT = np.dtype([(name, "<i8") for name in ("column", "row", "run", "next", "first")])
+FARTHEST = 1e9  # metres
 
 
 class Landscape(NamedTuple):
-    """Levels are octaves of the channel's unit of power."""
+    """Powers are in the channel's unit."""
 
-    at_one_metre: float
-    exponent: float
+    by_distance: np.ndarray  # the power at the start of each `octave_row` of a squared distance
     weakest: float
-    strong: float  # paths from this level come first in a row, where branches are then predicted
     radius: float  # beyond which no signal can be above that
-    shadowing: float
-    quantiles: np.ndarray  # of the normal distribution
-    wall_loss: float
-    walls: np.ndarray
-    cell_width: float
-    cell_height: float
-    seeds: np.ndarray
+    strong: float  # about the power from which a radio locks on
+    shadows: np.ndarray  # equally likely factors; none without shadowing
+    through_wall: float
+    walls: np.ndarray = np.zeros((0, 0), np.bool_)
+    cell_width: float = 1.0
+    cell_height: float = 1.0
+    seeds: np.ndarray = np.zeros(0, np.uint64)
 
 
 def level_of(dbm: float, transceiver: Transceiver) -> float:
@@ -50,30 +40,33 @@ def level_of(dbm: float, transceiver: Transceiver) -> float:
     return NOISE * float(ratio_of(dbm - transceiver.noise))
 
 
-def landscape_of(
-    inputs: MediumInputs, transceiver: Transceiver, walls: Walls | None, seeds: np.ndarray
-) -> Landscape:
+def open_landscape(inputs: MediumInputs, transceiver: Transceiver, strong: float) -> Landscape:
+    """Without walls, and for no run yet."""
     tx_power = transceiver.tx_power if inputs.tx_power is None else inputs.tx_power
     weakest = transceiver.weakest if inputs.weakest_signal is None else inputs.weakest_signal
-    lock_level = max(transceiver.lock_level, transceiver.noise + transceiver.lock_sinr)
-    quantiles = _normal_quantiles() if inputs.shadowing else np.zeros(1)
-    at_one_metre, unit = tx_power - inputs.reference_loss, math.log2(NOISE)
-    margin = at_one_metre + inputs.shadowing * quantiles[-1] - weakest
-    blocked, cell_width, cell_height = walls if walls and inputs.wall_loss else _NO_WALLS
+    offsets = inputs.shadowing * _normal_quantiles() if inputs.shadowing else np.zeros(0)
+    margin = tx_power - inputs.reference_loss + offsets.max(initial=0) - weakest
+    radius = min(max(1.001 * float(ratio_of(margin / inputs.path_loss)), 1.0), FARTHEST)
+    rows = np.arange(ROWS_PER_OCTAVE * (int(log2(radius * radius)) + 2))
+    losses = inputs.path_loss / 2 * decibels_of(row_starts(rows))
     return Landscape(
-        at_one_metre=unit + (at_one_metre - transceiver.noise) / DB_PER_OCTAVE,
-        exponent=float(inputs.path_loss),
-        weakest=unit + (weakest - transceiver.noise) / DB_PER_OCTAVE,
-        strong=unit + (lock_level - transceiver.noise) / DB_PER_OCTAVE,
-        radius=1.001 * max(1.0, float(ratio_of(margin / inputs.path_loss))),
-        shadowing=inputs.shadowing / DB_PER_OCTAVE,
-        quantiles=quantiles,
-        wall_loss=inputs.wall_loss / DB_PER_OCTAVE,
-        walls=np.array(blocked, np.bool_, order="C"),
-        cell_width=float(cell_width),
-        cell_height=float(cell_height),
-        seeds=np.array(seeds, np.uint64),
+        by_distance=level_of(tx_power - inputs.reference_loss, transceiver) * ratio_of(-losses),
+        weakest=level_of(weakest, transceiver),
+        radius=radius,
+        strong=strong,
+        shadows=ratio_of(offsets),
+        through_wall=float(ratio_of(-inputs.wall_loss)),
     )
+
+
+def landscape_for(land: Landscape, walls: Walls | None, seeds: Any) -> Landscape:
+    if walls and land.through_wall < 1:
+        land = land._replace(
+            walls=np.array(walls.blocked, np.bool_, order="C"),
+            cell_width=float(walls.cell_width),
+            cell_height=float(walls.cell_height),
+        )
+    return land._replace(seeds=np.array(seeds, np.uint64))
 
 
 @functools.cache
@@ -83,108 +76,30 @@ def _normal_quantiles() -> np.ndarray:
     return np.array([round(normal.inv_cdf((n + 0.5) / 1024), 4) for n in range(1024)])
 
 
-class Survey:
-    """Finds the rows of paths. Node n's is `paths[starts[n] : starts[n + 1]]`."""
-
-    def __init__(self, nodes: int) -> None:
-        self.paths, self.starts = np.empty(nodes * min(nodes, 64), PATH), np.zeros(nodes + 1, int)
-        self._spots = np.empty(nodes, _SPOT)
-
-    def find(self, landscape: Landscape, places: np.ndarray, kept: Records) -> None:
-        """`places` is (runs, addresses, 2). The paths `kept` go before the first row."""
-        nodes, done = len(self._spots), 0
-        if len(kept):
-            self._make_room(len(kept))
-            self.paths[: len(kept)] = kept
-        self.starts[0] = len(kept)
-        while (
-            done := _survey(landscape, places, self._spots, self.paths, self.starts, done)
-        ) < nodes:
-            used = int(self.starts[done])
-            if used > MOST_PATHS:
-                raise InputError(
-                    f"More than {MOST_PATHS:,} pairs of radios hear one another. Use fewer "
-                    "agents, a wider field or a lower `tx_power`, or raise `weakest_signal`."
-                )
-            expected = min(1.1 * used * nodes / max(done, 1), 4 * used, MOST_PATHS)
-            self._make_room(int(expected) + 2 * nodes)
-
-    def _make_room(self, paths: int) -> None:
-        if paths > len(self.paths):
-            self.paths.resize(paths, refcheck=False)  # a copy would double the peak of memory
-
-
-@one_signature
-@in_place_kernel
-def _survey(
-    land: Landscape, places: np.ndarray, spots: Records, paths: Records, starts: np.ndarray, at: int
-) -> int:
-    """Fill in the rows from node `at` on, and return the first node for which there is no room."""
-    addresses = places.shape[1]
-    _sort_into_cells(places, spots, land.radius)
-    for node in range(at, len(spots)):
-        used, strong, spot = starts[node], starts[node], spots[node]
-        if len(paths) - used < addresses:
-            return node
-        run, first_node = spot.run, spot.run * addresses
-        for around in range(9 if run != NONE else 0):
-            column, row = spot.column + around % 3 - 1, spot.row + around // 3 - 1
-            other = spots[_bucket(column, row, run, len(spots))].first
-            while other != NONE:
-                near = spots[natural(other)]
-                if near.column == column and near.row == row and near.run == run and other != node:
-                    level = _level(land, places[run], run, node - first_node, other - first_node)
-                    if level >= land.weakest:
-                        place = natural(strong if level >= land.strong else used)
-                        paths[natural(used)] = paths[place]
-                        paths[place].listener = other
-                        paths[place].power = min(inlined_exp2(level), STRONGEST)
-                        used, strong = used + 1, strong + (level >= land.strong)
-                other = near.next
-        starts[node + 1] = used
-    return len(spots)
+@inlined
+def in_the_open(land: Landscape, squared_distance: float) -> Any:
+    """Read from the table in a straight line, which is right to a hundredth of a decibel."""
+    squared = max(squared_distance, 1.0)
+    row = natural(octave_row(squared))
+    nearer, farther = land.by_distance[row], land.by_distance[row + 1]
+    return nearer + (farther - nearer) * share_of_row(squared)
 
 
 @inlined
-def _sort_into_cells(places: np.ndarray, spots: Records, side: float) -> None:
-    """Cells are hashed into as many lists as there are nodes. One without a place is in none."""
-    for spot in spots:
-        spot.first = NONE
-    for node in range(len(spots) - 1, -1, -1):
-        spot, (run, address) = spots[node], divmod(node, places.shape[1])
-        x, y = places[run, address, 0], places[run, address, 1]
-        spot.run = run if abs(x) + abs(y) < 1e15 else NONE
-        if spot.run != NONE:
-            spot.column, spot.row = np.floor(x / side), np.floor(y / side)
-            bucket = spots[_bucket(spot.column, spot.row, run, len(spots))]
-            spot.next, bucket.first = bucket.first, node
-
-
-@inlined
-def _bucket(column: int, row: int, run: int, buckets: int) -> Any:
-    return natural(below(absorb(column << 40 ^ row << 16, run), buckets))
-
-
-@inlined
-def _level(land: Landscape, places: np.ndarray, run: int, one: int, other: int) -> float:
-    """The same in both directions."""
+def obstructed(land: Landscape, power: float, places: Any, run: int, one: int, other: int) -> Any:
+    """What shadowing and walls make of that. It is the same in both directions."""
     one, other = natural(min(one, other)), natural(max(one, other))
     x, y, to_x, to_y = places[one, 0], places[one, 1], places[other, 0], places[other, 1]
-    squared = (to_x - x) * (to_x - x) + (to_y - y) * (to_y - y)
-    if squared > land.radius * land.radius:
-        return -np.inf
-    level = land.at_one_metre - land.exponent / 2 * inlined_log2(max(squared, 1.0))
-    if land.shadowing:
+    if len(land.shadows):
         drawn = absorb(stream(land.seeds[run], 0, one, SHADOW), other)
         for coordinate in (x, y, to_x, to_y):
             drawn = absorb(drawn, whole(np.floor(coordinate / SHADOW_METRES)))
-        level += land.shadowing * land.quantiles[below(drawn, len(land.quantiles))]
-    if len(land.walls) and level >= land.weakest:
+        power *= land.shadows[below(drawn, len(land.shadows))]
+    if len(land.walls) and power >= land.weakest:
         across, up = land.cell_width, land.cell_height
-        level -= land.wall_loss * _walls_between(
-            land.walls, x / across, y / up, to_x / across, to_y / up
-        )
-    return level
+        for _ in range(_walls_between(land.walls, x / across, y / up, to_x / across, to_y / up)):
+            power *= land.through_wall
+    return power
 
 
 @inlined

@@ -7,7 +7,19 @@ from ...channels import EVERYONE
 from ...compiling import Records, inlined, natural, whole
 from ...randomness import fraction
 from ..medium import ARRIVED, COPY, NO_LISTENER, QUEUE_FULL, REPLACED
-from .air import ALL, NEVER, NONE, OFF, OFFER_TIMER, QUEUED, Air, next_draw, post, row_of
+from .air import (
+    ALL,
+    DELAY_ROWS,
+    NEVER,
+    NONE,
+    OFF,
+    OFFER_TIMER,
+    QUEUED,
+    Air,
+    next_draw,
+    post,
+    row_of,
+)
 from .decibels import octave_row
 
 
@@ -163,6 +175,6 @@ def report(air: Air, message: Any, address: int, cause: int) -> None:
 def count_delay(air: Air, radio: Any, message: Any, receptions: int) -> None:
     if message.billed:
         delay = air.clock.now - message.offered_at
-        run, row = natural(radio.run), natural(octave_row(delay))
+        run, row = natural(radio.run), natural(min(octave_row(delay), DELAY_ROWS - 1))
         air.delays[run, 0, row] += receptions
         air.delays[run, 1, row] += receptions * delay

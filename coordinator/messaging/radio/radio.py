@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...compiling import Records, in_place_kernel, one_signature
-from ...contract import Simulation
+from ...contract import Simulation, Walls
 from ...errors import InputError
 from ...inputs.config import RunConfig, agent_mask
 from ...inputs.positions import places_of
@@ -14,6 +14,7 @@ from ...randomness import stream
 from ..medium import OFFER, OUTAGE, OUTCOME, Medium
 from .agenda import LONGEST_SPAN, MOST_NODES
 from .air import (
+    AFFECTED,
     CLOCK,
     DELAY_ROWS,
     LEVEL,
@@ -30,7 +31,8 @@ from .air import (
     Air,
 )
 from .bill import as_columns, bill_of, sender_columns_of, times_in_states
-from .propagation import Survey, landscape_of
+from .propagation import landscape_for
+from .survey import Survey
 from .tuning import tuning_of
 
 ACCESS = 2**32 + 5  # a purpose of draws that no simulation uses
@@ -44,7 +46,9 @@ class Radio(Medium):
 
     def __init__(self, simulation: Simulation[Any]) -> None:
         self._simulation, self._addresses = simulation, simulation.agents + 1
-        self._walls, seeds = simulation.walls(), simulation.seeds
+        # A simulation may have a `walls` of its own that means something else.
+        walls, seeds = callable(simulation.walls) and simulation.walls(), simulation.seeds
+        self._walls = walls if isinstance(walls, Walls) else None
         if (nodes := len(seeds) * self._addresses) > MOST_NODES:
             raise InputError(f"A radio channel has room for {MOST_NODES - 1:,} agents. Use fewer.")
         self._tune(simulation.config)
@@ -54,6 +58,7 @@ class Radio(Medium):
         if not simulation.has_positions:
             self._places = np.array([places_of(self._inputs, simulation.agents, s) for s in seeds])
         self._survey, self._agenda = Survey(nodes), np.empty(2 * nodes, int)
+        self._affected = np.empty(self._addresses, AFFECTED)
         self._notices = np.empty(2 * self._addresses + 8, int)
         self._outcomes = np.empty(4 * self._addresses + 2048, OUTCOME)
         self._remaining = 0  # messages and frames
@@ -135,8 +140,7 @@ class Radio(Medium):
     def _tune(self, config: RunConfig) -> None:
         self.config, self._inputs = config, config.medium_inputs()
         self._tuning = tuning_of(self._inputs)
-        transceiver, seeds = self._tuning.method.transceiver, self._simulation.seeds
-        self._landscape = landscape_of(self._inputs, transceiver, self._walls, seeds)
+        self._landscape = landscape_for(self._tuning.landscape, self._walls, self._simulation.seeds)
         self._surveyed = None  # the positions that the paths were found for
         self._rules = self._tuning.rules.copy()
         self._rules["agents"], self._rules["addresses"] = self._addresses - 1, self._addresses
@@ -204,6 +208,7 @@ class Radio(Medium):
             levels=self.levels,
             paths=self._survey.paths,
             row_starts=self._survey.starts,
+            affected=self._affected,
             messages=self.messages,
             agenda=self._agenda,
             notices=self._notices,

@@ -5,7 +5,8 @@ import numpy as np
 from ...contract import Walls
 from ...inputs.medium_inputs import MediumInputs
 from .air import PATH
-from .propagation import Survey, landscape_of
+from .propagation import landscape_for
+from .survey import Survey
 from .tuning import tuning_of
 
 
@@ -14,11 +15,10 @@ def pairs_within_reach(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's lower and higher number: at least half of their 100-byte frames would arrive."""
     tuning, survey = tuning_of(inputs), Survey(len(places))
-    transceiver, reach = tuning.method.transceiver, tuning.rules["reach_level"][0]
     nearly = inputs.model_copy(update={"weakest_signal": tuning.reach_dbm - 0.1})
-    landscape = landscape_of(nearly, transceiver, walls, np.array([seed], np.uint64))
+    landscape = landscape_for(tuning_of(nearly).landscape, walls, [seed])
     survey.find(landscape, np.array([places], float, order="C"), np.zeros(0, PATH))
     paths = survey.paths[: survey.starts[-1]]
     senders = np.repeat(np.arange(len(places)), np.diff(survey.starts))
-    chosen = (paths["power"] >= reach) & (senders < paths["listener"])
+    chosen = (paths["power"] >= tuning.rules["reach_level"][0]) & (senders < paths["listener"])
     return senders[chosen], paths["listener"][chosen].astype(np.int64)

@@ -75,7 +75,7 @@ def signal_begins(air: Air, listener: int, node: int, signal: int, now: int) -> 
     harmless = signal + whole(signal * sender.frame_harmless_share) - NOISE if matters else NEVER
     level.low, level.high = NEVER if power > harmless else 0, harmless
     radio.source, radio.signal, radio.damage = node, signal, 0.0 if matters else FATAL
-    radio.judged_at = sender.frame_exposed_from
+    radio.judged_at, radio.curve = sender.frame_exposed_from, sender.frame_is_ack
     enter(air, listener, RECEIVING, now)
 
 
@@ -91,9 +91,8 @@ def signal_ends(air: Air, listener: int, node: int, signal: int, now: int) -> bo
         if radio.source != node:
             return False
         decoded = sender.state != OFF and _survives(sender, radio, radio.damage)
-        if not decoded:
-            radio.garbled_at = now
-        elif sender.frame_reserves and sender.frame_to != listener:
+        radio.garbled_at = -NEVER if decoded else now
+        if decoded and sender.frame_reserves and sender.frame_to != listener:
             radio.reserved_until = max(radio.reserved_until, now + sender.frame_reserves)
     listen(air, listener, now)
     return decoded
@@ -111,7 +110,9 @@ def why_missed(air: Air, sender: Any, path: Any, signal: int) -> int:
         return WEAK_SIGNAL
     if signal * sender.frame_harmless_share < NOISE:
         exposed = sender.frame_ends - sender.frame_exposed_from
-        if not _survives(sender, radio, exposed * _hazard(air, sender, signal, signal)):
+        if not _survives(
+            sender, radio, exposed * _hazard(air, sender.frame_is_ack, signal, signal)
+        ):
             return WEAK_SIGNAL
     return RECEIVER_SENDING if radio.deaf_until > sender.frame_starts else COLLISION
 
@@ -127,17 +128,16 @@ def _suffer(air: Air, radio: Any, level: Any, power: int, now: int) -> None:
     exposed = max(0, now - radio.judged_at)
     radio.judged_at += exposed
     if power > level.high:
-        source = air.radios[natural(radio.source)]
-        radio.damage += exposed * _hazard(air, source, radio.signal, power)
+        radio.damage += exposed * _hazard(air, radio.curve, radio.signal, power)
         if radio.damage >= FATAL:
             level.high = NEVER
     level.low = NEVER if level.power > level.high else 0
 
 
 @inlined
-def _hazard(air: Air, sender: Any, signal: int, power: int) -> Any:
+def _hazard(air: Air, curve: int, signal: int, power: int) -> Any:
     row = octave_row(signal / (power - signal + NOISE)) - LOWEST_ROW
-    return air.hazards[natural(sender.frame_is_ack), natural(min(max(row, 0), HAZARD_ROWS - 1))]
+    return air.hazards[natural(curve), natural(min(max(row, 0), HAZARD_ROWS - 1))]
 
 
 @inlined

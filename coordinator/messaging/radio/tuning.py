@@ -11,7 +11,7 @@ from ...inputs.medium_inputs import MediumInputs
 from .access.method import AccessMethod
 from .air import HAZARD_ROWS, LOWEST_ROW, NEVER, NOISE, RULES
 from .decibels import decibels_of, ratio_of, row_starts
-from .propagation import level_of
+from .propagation import Landscape, level_of, open_landscape
 
 _MODULES = {"wifi": "wifi", "802.15.4": "ieee_802_15_4", "lora": "lora"}
 
@@ -20,6 +20,7 @@ class Tuning(NamedTuple):
     method: AccessMethod
     rules: np.ndarray  # (1,) RULES, but for the size of the team
     hazards: np.ndarray
+    landscape: Landscape
     reach_dbm: float  # the level from which half of all 100-byte frames arrive on a silent channel
 
 
@@ -57,4 +58,5 @@ def _tuned(inputs: MediumInputs) -> Tuning:
     for name, value in (radio._asdict() | values).items():
         if name in (RULES.names or ()):
             rules[name] = value
-    return Tuning(method, rules, hazards, radio.noise + decibels_of(values["reach_level"] / NOISE))
+    reach_dbm = radio.noise + float(decibels_of(values["reach_level"] / NOISE))
+    return Tuning(method, rules, hazards, open_landscape(inputs, radio, lock_level), reach_dbm)
