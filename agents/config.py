@@ -105,7 +105,8 @@ def config_of(classes: Sequence[type]) -> type[AgentConfig]:
         for name, declared in declared_inputs(cls).items():
             if type(declared) is not tuple:
                 known = AgentConfig.model_fields[name]
-                declared = with_default(*fields.get(name, (known.annotation, known)), declared)
+                kind, usual = fields.get(name, (known.annotation, known))
+                declared = with_default(kind, usual, declared)
             _check_input(cls, name, *declared)
             fields[name] = declared
     return pydantic.create_model("Config", __base__=AgentConfig, **fields)
@@ -118,8 +119,9 @@ def _check_input(cls: type, name: str, kind: Any, declared: Any) -> None:
         or name in taken - TEAM_INPUTS - MediumInputs.model_fields.keys()
     ):
         raise fault_in(cls, f"Teamwire uses the name {name}. Give your input another")
+    annotated: Any = Annotated
     try:
-        pydantic.TypeAdapter(Annotated[kind, *declared.metadata, None]).validate_python(
+        pydantic.TypeAdapter(annotated[kind, *declared.metadata, None]).validate_python(
             declared.default
         )
     except (pydantic.ValidationError, pydantic.PydanticUserError) as error:

@@ -67,7 +67,7 @@ class Environment(Member):
 
     @Reading
     def reports(self) -> dict[str, np.ndarray]:
-        """What the agents reported in this step: by name, a value for each agent, or NaN."""
+        """What the agents reported last: by name, a value for each agent, or NaN."""
         return self.__world.reports()
 
     @Reading

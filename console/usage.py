@@ -23,7 +23,7 @@ def explain_misuse(error: cyclopts.CycloptsError, app: cyclopts.App, name: str) 
     if typed == "--set" and "--steps" in _flags(app, name):
         return f"`{name}` has no --set: each input is an option, such as --steps 100. {see}"
     is_near_an_option = str(error).endswith("?")
-    if "--set" in _flags(app, name) and not is_near_an_option:
+    if name == "run" or ("--set" in _flags(app, name) and not is_near_an_option):
         return f"{error} Give an input as --set {typed.lstrip('-').replace('-', '_')}=VALUE. {see}"
     return f"{error} {see}"
 

@@ -1,6 +1,5 @@
 """A team's world with the user's `Environment` in it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,18 +28,11 @@ class EnvironmentWorld(TeamWorld):
         for name in ("parts", "stopped", "outgoing", "percepts", "over", "shown", "gone", "early")
     }
 
-    def __init__(
-        self,
-        team: Team,
-        config: Any,
-        measures: Sequence[str],
-        reported: Sequence[str],
-        is_traced: bool,
-    ) -> None:
-        super().__init__(team, config, measures, reported, is_traced)
+    def __init__(self, team: Team, config: Any, *more: Any) -> None:
+        super().__init__(team, config, *more)
         kind: Any = team.environment
         self._random = Generator(f"{config.seed} environment")
-        self._own = [name for name in measures[len(reported) :] if name != MISSION_TIME]
+        self._own = [name for name in self._measures[len(self._reported) :] if name != MISSION_TIME]
         self._shared: Environment = kind.__supply__(
             config=config, random=self._random, _Environment__world=self, things={}
         )
@@ -52,7 +44,6 @@ class EnvironmentWorld(TeamWorld):
         self.shown: dict[Any, Any] = {}  # the things after the latest step
         self.gone: list[Any] = []
         self._calls_report = True
-        self._turn = -1  # the step whose reports are at hand
         self._agents_lookout = self._things_lookout = None
         self._handlers = [action.handler(shared, 0) for action in team.actions.values()]
         self._step, self._sense, self._report = shared.step, shared.sense, shared.report
@@ -104,13 +95,6 @@ class EnvironmentWorld(TeamWorld):
             ._replace(things=_points(self.shown), gone=np.array(self.gone).reshape(-1, 2))
         )
 
-    def reports(self) -> dict[str, np.ndarray]:
-        if self._turn != self.now:
-            raise LookupError(
-                "the agents' reports are there in on_ACTION, step, report and is_over."
-            )
-        return dict(zip(self._reported, self._values.copy(), strict=True))
-
     def random_place(self) -> tuple[float, float]:
         config, seed = self.config, self._random.getrandbits(62)
         x, y = scattered(1, config.width, config.height, seed, self._terrain)[0].tolist()
@@ -151,7 +135,7 @@ class EnvironmentWorld(TeamWorld):
         self._agents_lookout = None
 
     def _react(self, step: int, reports: list[Report]) -> None:
-        self._agents_lookout, self._turn = None, step
+        self._agents_lookout = None
         actions = [action for report in reports for action in report.actions]
         with blaming(f"Step {step}"):
             for agent, body in sorted(actions, key=lambda action: action[0]):

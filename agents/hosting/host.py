@@ -129,7 +129,9 @@ class AgentHost(Host[Any]):
     def state_of(self, step: int, agent: int) -> dict[str, Any]:
         row = agent - self._range.start
         attributes = attributes_of(self.agents[row]).items()
-        own = {name: value for name, value in attributes if name not in Agent.__supplied__}
+        own = {
+            name: value for name, value in attributes if name not in {*Agent.__supplied__, "send"}
+        }
         failure = {"failed": True} if self.failed[row] else {}
         return {"position": self.agents[row].position} | failure | own
 

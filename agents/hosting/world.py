@@ -45,6 +45,7 @@ class TeamWorld(World[Any]):
             "now",
             "positions",
             "walked",
+            "values",
             "history",
             "heard",
             "last_heard",
@@ -64,7 +65,7 @@ class TeamWorld(World[Any]):
         """`measures` starts with those `reported` by the agents."""
         self._team, self._measures, self._reported = team, list(measures), list(reported)
         self._cast, self._terrain = team.cast(config), terrain_in(config)
-        self._values = np.full((len(reported), config.members), np.nan)
+        self.values = np.full((len(reported), config.members), np.nan)
         self._is_traced = is_traced
         self._breaches: dict[str, list[int]] = {}
         self._events: list[LogEvent] = []
@@ -101,6 +102,10 @@ class TeamWorld(World[Any]):
 
     def locate(self) -> np.ndarray:
         return np.append(self.positions, [[np.nan, np.nan]], axis=0)[np.newaxis]
+
+    def reports(self) -> dict[str, np.ndarray]:
+        """What the agents reported in the latest step: by name, a value for each, or NaN."""
+        return dict(zip(self._reported, self.values.copy(), strict=True))
 
     def failed(self) -> np.ndarray:
         return agent_mask(self.config.failed, self.config.members)
@@ -144,8 +149,8 @@ class TeamWorld(World[Any]):
         if count := len(self._reported):
             # One sum over all agents, so that it is the same however they are placed.
             blocks = [np.frombuffer(report.values).reshape(count, -1) for report in reports]
-            self._values = np.concatenate(blocks, axis=1)
-            _average(self._values, self.history[step])
+            self.values = np.concatenate(blocks, axis=1)
+            _average(self.values, self.history[step])
 
     def _place(self, first: int, positions: np.ndarray) -> None:
         block = slice(first, first + len(positions))

@@ -94,24 +94,18 @@ def _ask(file: pq.ParquetFile, about: Row, query: TraceQuery) -> TraceAnswer:
     wanted = _filter(query, about["kinds"], names)
     if query.follow or query.why:
         if wanted is not None or query.where or (query.follow and query.why):
-            whole = (
-                "`follow` shows every hop of a token"
-                if query.follow
-                else "`why` shows a whole chain"
-            )
-            raise InputError(f"{whole}, so it takes no filter. Drop it.")
-        rows = (
-            chain_to(file, query.why, query.limit)
-            if query.why
-            else _follow(file, about["tokens"], query.follow)
-        )
+            option = "follow" if query.follow else "why"
+            raise InputError(f"`{option}` shows a whole chain, so it takes no filter. Drop it.")
+        if query.follow:
+            rows = _follow(file, about["tokens"], query.follow)
+        else:
+            rows = chain_to(file, query.why, query.limit)
         return _answer([pa.Table.from_pylist(rows, file.schema_arrow)], rows, query.top, names)
     by = [name for key, used in _FILTER_COLUMNS.items() if getattr(query, key) for name in used]
     sieve, by_fields = None if wanted is None else keeping(wanted), None
     if query.where.strip():
-        by_fields = FieldSieve(query.where, columns)
-        by, by_columns = list({*by, *by_fields.columns}), sieve or (lambda table: table)
-        sieve = lambda table: by_fields(by_columns(table))  # noqa: E731
+        sieve = by_fields = FieldSieve(query.where, columns, sieve)
+        by = list({*by, *by_fields.columns})
     groups = list(groups_with(file, sieve, by))
     if by_fields and not groups:
         by_fields.check_names()

@@ -84,7 +84,9 @@ class Condition(NamedTuple):
 class FieldSieve:
     """Keeps the rows whose fields meet conditions such as `round=3,time<50`."""
 
-    def __init__(self, text: str, columns: list[str]) -> None:
+    def __init__(self, text: str, columns: list[str], first: Sieve | None) -> None:
+        """`first` is a quicker sieve, which the rows must pass as well."""
+        self._first = first
         self._conditions = [_condition(part) for part in text.split(",")]
         self._known, self._all_known = set(columns), "fields" not in columns
         named = {"fields", *(condition.name for condition in self._conditions)}
@@ -93,7 +95,7 @@ class FieldSieve:
             self.check_names()
 
     def __call__(self, table: pa.Table) -> pa.Table:
-        kept, parsed = [], {}
+        table, kept, parsed = self._first(table) if self._first else table, [], {}
         for row in table.select(self.columns).to_pylist():
             if text := row.pop("fields", None):
                 if text not in parsed:

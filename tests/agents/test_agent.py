@@ -197,6 +197,7 @@ def test_inputs_come_from_the_class_and_can_change():
     result = run(Slower, changes, backend="inline", steps=4)
     assert result.series["rate_seen"].to_pylist() == [10, 10, 20, 20]
     assert result.series["degree"].to_pylist() == [5, 5, 2, 2]
+    assert result.world.reports()["degree"].tolist() == [2] * 6
     assert result.results == {"rate_seen": 20, "degree": 2, "late": None}
     with pytest.raises(InputError, match="`rate` must be a number from 0 to 100"):
         run(Slower, backend="inline", rate=101)
