@@ -26,17 +26,18 @@ def open_mission(
 ) -> Mission:
     """What `options` do not ask for is not imported, since each takes a while."""
     records: list[Watcher] = []
-    if options.trace:
-        from .records.tracing import TraceWriter
-
-        simulation = copy.copy(simulation)
-        simulation.is_traced = True
-        check_declarations(simulation)
-        records.append(TraceWriter(options.trace, simulation))
     if options.record is not None:
         from .records.recorder import RecordingFile
 
         records.append(RecordingFile(options, simulation))
+    if options.trace or any(watcher.reads_messages for watcher in (*records, *watchers)):
+        simulation = copy.copy(simulation)
+        simulation.is_traced = True
+    if options.trace:
+        from .records.tracing import TraceWriter
+
+        check_declarations(simulation)
+        records.insert(0, TraceWriter(options.trace, simulation))
     if options.backend == "ray":
         from .cluster.ray_placement import RayPlacement
 

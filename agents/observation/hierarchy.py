@@ -132,5 +132,14 @@ class Mixed(Host[ObservationConfig]):
     def next_event(self, step: int) -> int:
         return NEVER
 
+    def state_of(self, step: int, agent: int) -> dict[str, Any] | None:
+        return (
+            self.subsets.state_of(step, agent) if agent < self.supervisors.config.observers else {}
+        )
+
+    def picture_of(self, step: int, agent: int) -> Any:
+        is_observer = agent < self.supervisors.config.observers
+        return self.subsets.picture_of(step, agent) if is_observer else ()
+
     def step(self, step: int, inbox: Mail) -> tuple[Mail, None]:
         return self.subsets.step(step, inbox)[0] | self.supervisors.step(step, inbox)[0], None

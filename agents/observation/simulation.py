@@ -77,11 +77,11 @@ class Observation(Simulation[ObservationConfig]):
 
         shared, first_supervisor = (self.config, self.seeds, self._channels), self.config.observers
         if agents.stop <= first_supervisor:
-            return Subsets(*shared, agents)
+            return Subsets(*shared, agents, self.is_traced)
         if agents.start >= first_supervisor:
             return Supervisors(*shared, agents)
         return Mixed(
-            Subsets(*shared, range(agents.start, first_supervisor)),
+            Subsets(*shared, range(agents.start, first_supervisor), self.is_traced),
             Supervisors(*shared, range(first_supervisor, agents.stop)),
         )
 

@@ -13,7 +13,7 @@ from .messages import Channels, Encoding
 from .planners import planner_class
 from .planners.planner import Roster, Views
 
-POINTS_AT_ONCE = 50_000
+POINTS_AT_ONCE, MOST_PICTURED = 50_000, 500
 
 
 class Subsets(Host[ObservationConfig]):
@@ -22,13 +22,19 @@ class Subsets(Host[ObservationConfig]):
     stored = {"newest": "newest", "planner": "planner"}
 
     def __init__(
-        self, config: ObservationConfig, seeds: np.ndarray, channels: Channels, agents: range
+        self,
+        config: ObservationConfig,
+        seeds: np.ndarray,
+        channels: Channels,
+        agents: range,
+        is_traced: bool,
     ) -> None:
         self._seeds, self._channels, self._encoding = seeds, channels, Encoding(config)
         self._block = (agents.start, config.subset_size)
         self._at_once = max(1, POINTS_AT_ONCE // (config.observers + config.targets))
         subsets = len(agents[:: config.subset_size])
         self.newest = np.full((len(seeds), subsets), -1, np.int64)  # the snapshot last used
+        self._pictures: dict[int, np.ndarray] | None = {} if is_traced else None  # by leader
         self.planner = planner_class(config.planner)(config, self.newest.size)
         self.configure(config)
 
@@ -73,7 +79,23 @@ class Subsets(Host[ObservationConfig]):
             positions = self._spread(messages[rows])
         else:
             positions = self._encoding.decode(messages["positions"][rows])
+        if self._pictures is not None:
+            targets = positions[:, self.config.observers :][:, :MOST_PICTURED]
+            self._pictures.update(zip(roster.leaders.tolist(), targets[roster.shown], strict=True))
         return self.planner.plan(Views(positions, roster, step))
+
+    def state_of(self, step: int, agent: int) -> dict[str, Any]:
+        first, size = self._block
+        newest = int(self.newest[0, (agent - first) // size])
+        return {
+            "Its leader": agent - agent % size,
+            "Its subset plans from step": newest if newest >= 0 else "none yet",
+            "Steered by hand": not self._free[agent],
+        }
+
+    def picture_of(self, step: int, agent: int) -> Any:
+        """The targets in the snapshot that its leader last planned from."""
+        return (self._pictures or {}).get(agent - agent % self.config.subset_size, ())
 
     def _spread(self, shares: np.ndarray) -> np.ndarray:
         """Each share as a snapshot, with NaN for all that it leaves out."""

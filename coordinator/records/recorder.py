@@ -1,5 +1,6 @@
 """Writes recordings: as a stream while a mission runs, or whole from a live one."""
 
+import copy
 import io
 import os
 import zlib
@@ -275,9 +276,9 @@ def record_again(
     """
     options = RunOptions.parse({"backend": "inline"})
     recorder = Recorder(stream, can_log(past.simulation), past.focus)
-    with Mission(
-        past.simulation, options, InlinePlacement, past.changes, past.lateness, [recorder]
-    ) as twin:
+    simulation, changes = copy.copy(past.simulation), past.changes
+    simulation.is_traced = recorder.reads_messages
+    with Mission(simulation, options, InlinePlacement, changes, past.lateness, [recorder]) as twin:
         twin.advance(past.steps)
         own = twin.result().to_dict()
         matches = result is None or result["digest"] == own["digest"]

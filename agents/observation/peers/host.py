@@ -81,6 +81,23 @@ class Peers(Host[ObservationConfig]):
         foresee(self.pictures, self._positions, self._wards, step, self.looked, self._manners)
         return mail | self._plan(step), self._report(step) if self._shown else None
 
+    def state_of(self, step: int, agent: int) -> dict[str, Any]:
+        observers, mind = self.config.observers, agent - self._agents.start
+        known = np.isfinite(self.pictures.known["x"][mind])
+        ages = step - self.pictures.known["step"][mind]
+        fresh = np.flatnonzero(known & (ages <= self.config.forget_after)).tolist()
+        return {
+            "Targets that it knows, and how old that is": {
+                body - observers: int(ages[body]) for body in fresh if body >= observers
+            },
+            "Teammates likewise": {body: int(ages[body]) for body in fresh if body < observers},
+        }
+
+    def picture_of(self, step: int, agent: int) -> np.ndarray | tuple[()]:
+        """The targets, as it foresaw them when it last planned."""
+        points = self._positions[agent - self._agents.start, self.config.observers :]
+        return points if self._positions.any() else ()
+
     def _converse(self, step: int, heard: ByteMessages, sensed: np.ndarray) -> Mail:
         pictures, manners, may_talk = self.pictures, self._manners, False
         if not len(heard) and not len(sensed):
