@@ -1,4 +1,4 @@
-"""The page with 300 agents on Ray, in a browser: python -m benchmarks.page [pace|answers]."""
+"""The page on Ray, in a browser: python -m benchmarks.page [pace|answers|messages]."""
 
 import statistics
 import tempfile
@@ -24,7 +24,9 @@ from .harness import run_parts
 
 LONG_MISSION, FULL_CHARTS = 10_000, 500  # steps
 WATCH_SECONDS, TOP_SPEED_STEPS, TURNS = 4, 500, 3
-WHAT_IFS, PROPOSALS = 30, 10
+WHAT_IFS, PROPOSALS, CLICKS = 30, 10, 20
+TEAM = "--set members=300"
+ROBOTS = "cbba --set members=50 --set tasks=200 --set radio=wifi"
 
 _WATCH = """(seconds) => new Promise((settle) => {
     const clock = document.querySelector(".clock"), seen = [];
@@ -45,13 +47,30 @@ _ANSWER = """([typed, value, clicked, shown]) => new Promise((settle) => {
     look();
 })"""
 
+# The same, from a click on an agent in the picture or else on a message in the inspector.
+_CLICK = """(agent) => new Promise((settle) => {
+    const title = () => document.querySelector(".inspector .title").textContent, before = title();
+    const canvas = document.querySelector("canvas.field"), box = canvas.getBoundingClientRect();
+    const began = performance.now();
+    if (agent === null) {
+        const row = document.querySelector(".inspector tr.choice");
+        row.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
+    } else {
+        const [x, y] = canvas.drawn.agents[agent];
+        canvas.dispatchEvent(new MouseEvent("click", { clientX: box.x + x, clientY: box.y + y }));
+    }
+    const look = () => requestAnimationFrame(title() !== before || performance.now() > began + 3000
+        ? () => settle(performance.now() - began) : look);
+    look();
+})"""
+
 
 @contextmanager
-def paused_pages(*steps: int) -> Iterator[tuple[list[Page], psutil.Process]]:
+def paused_pages(*steps: int, of: str = TEAM) -> Iterator[tuple[list[Page], psutil.Process]]:
     """A tab for each number of steps, whose mission has run that many."""
     with (
         tempfile.TemporaryDirectory() as scratch,
-        serving("ui", "--set", "members=300", folder=Path(scratch)) as server,
+        serving("ui", *of.split(), folder=Path(scratch)) as server,
         chromium() as browser,
     ):
         pages = [open_page(browser, server.url) for _ in steps]
@@ -65,7 +84,8 @@ def paused_pages(*steps: int) -> Iterator[tuple[list[Page], psutil.Process]]:
         yield pages, psutil.Process(server.process.pid)
 
 
-def _rates(page: Page, server: psutil.Process) -> dict[str, float]:
+def _rates_at_20(page: Page, server: psutil.Process) -> dict[str, float]:
+    """It leaves the mission running."""
     button(page, "20").click()
     button(page, "Resume").click()
     time.sleep(0.5)
@@ -73,17 +93,29 @@ def _rates(page: Page, server: psutil.Process) -> dict[str, float]:
     seen = page.evaluate(_WATCH, WATCH_SECONDS)
     used = sum(server.cpu_times()[:2]) - used
     seconds, steps = (last - first for first, last in zip(seen[0], seen[-1], strict=True))
+    return {
+        "steps a second, set to 20": steps / seconds,
+        "frames a second, set to 20": (len(seen) - 1) / seconds,
+        "server's CPU-ms a step, set to 20": 1000 * used / steps,
+    }
+
+
+def _rates(page: Page, server: psutil.Process) -> dict[str, float]:
+    rates = _rates_at_20(page, server)
     button(page, "1,000").click()
     first, began = step(page), time.perf_counter()
     wait_for_step(page, first + TOP_SPEED_STEPS)
     top_speed = (step(page) - first) / (time.perf_counter() - began)
     pause(page)
-    return {
-        "steps a second, set to 20": steps / seconds,
-        "frames a second, set to 20": (len(seen) - 1) / seconds,
-        "server's CPU-ms a step, set to 20": 1000 * used / steps,
-        "steps a second, at most": top_speed,
-    }
+    return rates | {"steps a second, at most": top_speed}
+
+
+def _report(name: str, times: list[float], target: int) -> None:
+    median = statistics.median(times)
+    print(
+        f"{name}: median {median:.0f} ms, slowest of {len(times)} {max(times):.0f} ms; "
+        f"the median is {median / target:.2f} of the {target} ms allowed"
+    )
 
 
 def pace() -> None:
@@ -113,15 +145,31 @@ def answers() -> None:
             goal = ".limit input[inputmode]", 90 + 15 * turn, ".finder .actions button"
             proposals.append(page.evaluate(_ANSWER, (*goal, ".proposal table")))
             time.sleep(0.2)
-    for name, times, target in (("what-if", what_ifs, 100), ("proposal", proposals, 1000)):
-        median = statistics.median(times)
-        print(
-            f"{name}: median {median:.0f} ms, slowest of {len(times)} {max(times):.0f} ms; "
-            f"the median is {median / target:.2f} of the {target} ms allowed"
-        )
+    _report("what-if", what_ifs, 100)
+    _report("proposal", proposals, 1000)
 
 
-PARTS = (pace, answers)
+def messages() -> None:
+    """With messages drawn: the pace, and the time from a click to its painted answer."""
+    for name, options in (("300 TeamSim agents", TEAM), ("50 robots on Wi-Fi", ROBOTS)):
+        with paused_pages(20, of=options) as ([page], server):
+            print(name)
+            for measure, value in _rates_at_20(page, server).items():
+                print(f"  {measure}: {value:.1f}")
+            for state in ("running", "paused"):
+                agents, rows = [], []
+                for agent in range(CLICKS):
+                    agents.append(page.evaluate(_CLICK, agent))
+                    time.sleep(0.05)
+                    rows.append(page.evaluate(_CLICK, None))
+                    time.sleep(0.05)
+                _report(f"  a click on an agent, {state}", agents, 100)
+                _report(f"  a click on a message, {state}", rows, 100)
+                if button(page, "Pause").is_visible():
+                    pause(page)
+
+
+PARTS = (pace, answers, messages)
 
 if __name__ == "__main__":
     run_parts(PARTS)

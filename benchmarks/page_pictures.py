@@ -8,7 +8,16 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Locator, Page
 
-from .browser import button, chromium, open_page, serving, step, wait_until_ready
+from .browser import (
+    button,
+    chromium,
+    open_page,
+    pause_when,
+    serving,
+    step,
+    wait_for_step,
+    wait_until_ready,
+)
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 WIDTH, HEIGHT, COLOURS = 1280, 760, 127
@@ -22,21 +31,22 @@ _POINT = """([x, y]) => {
 
 
 class Film:
-    def __init__(self, page: Page) -> None:
-        self.page = page
+    page: Page
+
+    def __init__(self) -> None:
         self.frames: list[tuple[Image.Image, int]] = []
 
     def shoot(self, milliseconds: int) -> None:
         self.frames.append((Image.open(io.BytesIO(self.page.screenshot())), milliseconds))
 
     def roll(self, steps: int, steps_a_frame: int) -> None:
-        """Film a running mission, however slow the machine is."""
-        last = (reached := step(self.page)) + steps
-        while reached < last:
-            self.shoot(110)
-            due = reached + steps_a_frame
-            while (reached := step(self.page)) < due:
-                time.sleep(0.01)
+        """Film a mission step by step, so that the film is the same however slow the machine."""
+        forward = button(self.page, "Step")
+        for _ in range(steps // steps_a_frame):
+            due = step(self.page) + steps_a_frame
+            forward.evaluate(f"it => {{ for (let n = {steps_a_frame}; n--; ) it.click() }}")
+            wait_for_step(self.page, due)
+            self.shoot(130)
 
     def click(self, target: Locator, x: float = 0.5, y: float = 0.5, hold: int = 500) -> None:
         target.wait_for()
@@ -62,47 +72,67 @@ class Film:
         first.save(file, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
+def film_messages(film: Film) -> None:
+    page, inspector = film.page, film.page.locator(".inspector")
+    wait_until_ready(page)
+    pause_when(page, "An event is logged", Event="served_twice")
+    page.mouse.move(0, 0)
+    film.roll(30, 1)
+    button(page, "1,000").click()
+    button(page, "Resume").click()
+    page.get_by_text("Paused at step").wait_for()
+    time.sleep(1)
+    film.shoot(2200)
+    page.screenshot(path=IMAGES / "control-room-messages.png")
+    film.click(inspector.locator(".second tr.choice").first, hold=600)
+    time.sleep(1)
+    film.shoot(2200)
+
+
 def film_team(film: Film) -> None:
     page = film.page
     wait_until_ready(page)
-    button(page, "Start").click()
-    film.roll(90, 6)
-    button(page, "Pause").click()
+    film.roll(5, 1)
+    film.click(button(page, "Hide"), hold=500)
+    film.roll(84, 12)
     page.get_by_label("Limit", exact=True).fill("120")
-    film.click(button(page, "Find"), hold=900)
+    film.click(button(page, "Find"), hold=700)
     page.locator(".option.chosen").wait_for()
     time.sleep(1)
     film.shoot(1800)
     page.screenshot(path=IMAGES / "control-room-team.png")
     film.click(button(page, "Apply the proposal"), hold=700)
-    button(page, "Resume").click()
-    film.roll(140, 6)
+    film.roll(132, 12)
     film.click(page.get_by_role("link", name="Observation"), hold=1200)
 
 
 def film_observation(film: Film) -> None:
     page, field = film.page, film.page.locator("canvas.field").first
-    field.wait_for()
+    page.locator(".side-1 canvas").wait_for()
     wait_until_ready(page)
-    button(page, "Start").click()
-    film.roll(50, 3)
+    film.roll(30, 3)
     film.click(button(page, "Steer all of subset 2").first, hold=400)
     page.get_by_text("Click where").wait_for()
     film.click(field, 0.75, 0.2, hold=400)
-    film.roll(30, 3)
+    film.roll(21, 3)
     page.screenshot(path=IMAGES / "control-room-observation.png")
-    film.roll(50, 3)
+    film.roll(15, 3)
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        serving("ui", "--set", "members=300", "--set", "seed=1", folder=Path(scratch)) as server,
-        chromium() as browser,
+    film = Film()
+    for options, parts in (
+        ("tokens --set loss=20", [film_messages]),
+        ("--set members=300 --set seed=1", [film_team, film_observation]),
     ):
-        film = Film(open_page(browser, server.url, WIDTH, HEIGHT))
-        film_team(film)
-        film_observation(film)
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            serving("ui", *options.split(), folder=Path(scratch)) as server,
+            chromium() as browser,
+        ):
+            film.page = open_page(browser, server.url, WIDTH, HEIGHT)
+            for part in parts:
+                part(film)
     film.save(animation := IMAGES / "teamwire.gif")
     print(f"{animation.name}: {len(film.frames)} frames, {animation.stat().st_size:,} bytes")
     if animation.stat().st_size >= MOST_BYTES:

@@ -18,6 +18,7 @@ from .inputs.parameters import parameter as parameter
 from .messaging.medium import OFFER as OFFER
 from .messaging.medium import OUTCOME as OUTCOME
 from .messaging.medium import Medium as Medium
+from .presentation import Presentation as Presentation
 from .randomness import draw as draw
 from .records.recorder import save_recording as save_recording
 from .records.recording import Event as Event
