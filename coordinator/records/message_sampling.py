@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..channels import ByteMessages
 from ..contract import Simulation
 from ..messaging.mail import DST, SENT, SEQ, SRC, words_of
 from ..messaging.outbox import TraceChunk
@@ -16,6 +17,13 @@ MOST_ROWS_A_STEP, MOST_BYTES_A_STEP = 10_000, 2**21
 
 def can_log(simulation: Simulation[Any]) -> bool:
     return simulation.agents <= MOST_AGENTS
+
+
+def kept_bytes(chunk: TraceChunk) -> int:
+    """About what its payloads take in a log, where the copies of a body share it."""
+    _, events, messages = chunk
+    counted = events["copy"] <= 0 if isinstance(messages, ByteMessages) else slice(None)
+    return int(events["size"][counted].sum())
 
 
 class MessageCollector:
@@ -33,7 +41,7 @@ class MessageCollector:
         rows = sum(len(events) for _, events, _ in chunks)
         if not rows:
             return
-        size = sum(int(events["size"].sum()) for _, events, _ in chunks)
+        size = sum(map(kept_bytes, chunks))
         if most:
             one_in = -(-max(rows * MOST_BYTES_A_STEP, size * most) // (most * MOST_BYTES_A_STEP))
             self._chunks += chunks if one_in == 1 else [_sample(each, one_in) for each in chunks]
@@ -47,6 +55,9 @@ class MessageCollector:
         if stop <= self._start:
             return None
         table = self._rows.table([each for each in self._chunks if len(each[1])], self._events)
+        if "fields" in table.schema.names:  # a broadcast's copies then share their text
+            place = table.schema.get_field_index("fields")
+            table = table.set_column(place, "fields", table["fields"].dictionary_encode())
         ended = int(np.searchsorted(table["fate_step"].to_numpy(), stop))
         section = Section(self._start, stop, self._is_whole, table[:ended])
         self._chunks, self._events, self._start, self._is_whole = [], [], stop, True

@@ -25,7 +25,7 @@ from ..messaging.ledger import Ledger, kinds_of
 from ..messaging.outbox import TraceChunk
 from ..origins import is_built_in
 from ..version import VERSION
-from .message_sampling import WHOLE_BYTES, WHOLE_ROWS, MessageCollector, can_log
+from .message_sampling import WHOLE_BYTES, WHOLE_ROWS, MessageCollector, can_log, kept_bytes
 from .recording import (
     FORMAT_VERSION,
     SIGNATURE,
@@ -100,8 +100,8 @@ class Recorder(Watcher):
         step = self._mission.step
         if step > self._focus and (self._room > 0).all():
             self._collector.take(messages)
-            for _, events, _ in messages:
-                self._room -= len(events), events["size"].sum()
+            for chunk in messages:
+                self._room -= len(chunk[1]), kept_bytes(chunk)
         elif messages and step >= self._sample_due:
             self._collector.take(messages, SAMPLE_ROWS)
             self._sample_due = step + 1 + step // DENSE_SAMPLES

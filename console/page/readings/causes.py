@@ -1,6 +1,7 @@
 """The story of a message or a logged event: what led to it, and what was lost on the way."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from . import mail, words
 from .mail import Row
 
 MOST_LINKS, MOST_SHOWN, MOST_KIN, MOST_MISSED = 80, 24, 4, 6
-MOST_READ_TOGETHER = 3
+MOST_READ_TOGETHER, MOST_ROWS = 3, 400
 LOOK_BACK_STEPS = 2000
 _DELIVERED, _LOST = pc.field("fate") == "delivered", pc.field("cause").is_valid()
 
@@ -65,7 +66,7 @@ def _summary(row: Row) -> str:
 def _rows(recording: Recording, start: int, stop: int, wanted: pc.Expression) -> list[Row]:
     """The latest that match, earliest first."""
     table = recording.messages.ended(max(0, start), stop)
-    return mail.rows_of(table.filter(wanted)[-20 * MOST_LINKS :]) if table else []
+    return mail.rows_of(table.filter(wanted)[-MOST_ROWS:]) if table else []
 
 
 def _copies(recording: Recording, row: Row) -> list[Row]:
@@ -115,9 +116,15 @@ def _about_the_same(recording: Recording, row: Row) -> list[Row]:
     if not subjects:
         return []
     pair = json.dumps({subjects[0][0]: subjects[0][1]})[1:-1]
-    has = [pc.match_substring(pc.field("fields"), pair + end) for end in ",}"]  # pyright: ignore
-    start, stop = row["step"] - LOOK_BACK_STEPS, row["step"] + 1
-    return _rows(recording, start, stop, has[0] | has[1])
+    table = recording.messages.ended(max(0, row["step"] - LOOK_BACK_STEPS), row["step"] + 1)
+    if not table:
+        return []
+    pattern = pc.MatchSubstringOptions(re.escape(pair) + "[,}]")
+    matches = [
+        pc.call_function("match_substring_regex", [texts.dictionary], pattern).take(texts.indices)
+        for texts in table["fields"].chunks
+    ]
+    return mail.rows_of(table.filter(pa.chunked_array(matches))[-MOST_ROWS:])
 
 
 def _ancestors(recording: Recording, row: Row, known: dict[Any, Row]) -> Iterator[Row]:

@@ -73,6 +73,10 @@ def heading(overview: Overview) -> str:
     return ", ".join(parts)
 
 
+def has_field(overview: Overview) -> bool:
+    return any(name in overview.scene for name in _PLACES)
+
+
 def _places(scene: Mapping[str, Any]) -> np.ndarray | None:
     return next((np.reshape(scene[name], (-1, 2)) for name in _PLACES if name in scene), None)
 

@@ -1,8 +1,8 @@
 """Looks up a recording's messages and logged events, and spells them."""
 
-import functools
 import json
 import re
+import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -21,6 +21,8 @@ from . import words
 
 Row = dict[str, Any]
 Key = tuple[int, int]  # a row's `fate_step` and `place`
+# A recording may hold anything under any name.
+MISSHAPEN = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 MOST_DRAWN, MOST_LISTED = 200, 30
 FEW, TRAIL_STEPS = 40, 10  # while a step has few messages, those of earlier steps stay in sight
 MOST_SEARCHED_SECTIONS = 400
@@ -28,6 +30,7 @@ KIND_COLOURS, CAUSE_COLOURS = 8, 4
 _NONE_STORED = "This recording holds no messages."
 _KEY = re.compile(r"(\d{1,9}):(\d{1,9})", re.ASCII)
 _ARROW_COLUMNS = ["fate_step", "place", "sender", "receiver", "kind", "cause"]
+_event_counts: weakref.WeakKeyDictionary[Section, dict[str, int]] = weakref.WeakKeyDictionary()
 
 
 class Drawn(NamedTuple):
@@ -253,9 +256,12 @@ def _counts(column: pa.ChunkedArray) -> dict[str, int]:
     return {each["values"]: each["counts"] for each in counted}
 
 
-@functools.lru_cache(2 * MOST_SEARCHED_SECTIONS)
 def _events_in(section: Section, stop: int) -> dict[str, int]:
-    return _counts(section.table["event"][: np.searchsorted(section.steps, stop)])
+    if stop < section.stop:
+        return _counts(section.table["event"][: np.searchsorted(section.steps, stop)])
+    if section not in _event_counts:
+        _event_counts[section] = _counts(section.table["event"])
+    return _event_counts[section]
 
 
 def _listed(recording: Recording, counts: dict[str, int]) -> list[str]:

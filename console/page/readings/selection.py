@@ -94,7 +94,9 @@ class Selection:
     def pauses_at(self, side: int, recording: Recording, start: int, stop: int) -> int | None:
         """Where the condition is first met, if it is. What met it becomes the choice."""
         condition = self.condition
-        if not (condition and (met := condition.first_met(recording, start, stop))):
+        if not (
+            condition and stop > start and (met := condition.first_met(recording, start, stop))
+        ):
             return None
         step, row = met
         if row:

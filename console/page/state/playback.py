@@ -1,8 +1,10 @@
 """What a tab is replaying, and where it is. It outlives the page."""
 
+import contextlib
 from dataclasses import dataclass, field
 
 from ....coordinator.records.recording import Recording
+from ..readings.mail import MISSHAPEN
 from ..readings.selection import Selection
 
 
@@ -25,9 +27,9 @@ class Playback:
         if self.playing:
             start, last = self.step, self.recording.steps
             self.position = min(last, (self.position or 0) + seconds * self.speed)
-            met = self.step > start and self.selection.pauses_at(
-                0, self.recording, start, self.step
-            )
+            met = None
+            with contextlib.suppress(*MISSHAPEN):
+                met = self.selection.pauses_at(0, self.recording, start, self.step)
             self.position = met or self.position
             self.playing = not met and self.step < last
 

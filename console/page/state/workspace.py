@@ -167,7 +167,8 @@ class Workspace:
         if goal:
             self.inquiry.withdraw()
             await self._take_first_edits()
-        await self._use(lambda missions: missions[0].hold(goal))
+        if goal or not self.runner.failure:
+            await self._use(lambda missions: missions[0].hold(goal))
         self.goal = goal
 
     async def steer(self, side: int, order: Callable[[Any, Any], str], label: str) -> None:

@@ -9,8 +9,6 @@ from ..readings.selection import Selection
 from ..widgets.feed import Chips, Field, Legend, Readout
 from ..widgets.parts import box, text
 
-# A recording may hold anything under any name.
-MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _ONLY_LOST = "\0lost"
 _KEYS = {
     "destinations": {"destination": "Destination"},
@@ -47,7 +45,7 @@ class FieldPanel:
     def show(self, overview: Overview) -> None:
         try:
             self._show(overview)
-        except MISSHAPEN:
+        except mail.MISSHAPEN:
             if overview.simulation and overview.recording.header.built_in:
                 raise
             self._note.show("This step cannot be drawn: its scene or its messages make no sense.")

@@ -1,5 +1,7 @@
 """The panel of inputs: a scenario, the form, and the edits that wait to be applied."""
 
+from collections.abc import Awaitable
+
 from nicegui import ui
 
 from ..readings import words
@@ -74,7 +76,7 @@ class ScenarioChooser:
         with box("scenario").set_visibility(len(names) > 1):
             self._select = named(ui.select(names, value=self._running()), "Scenario")
             self._title, self._fault = hint(), alert()
-        self._select.on_value_change(self._choose)
+        self._select.on_value_change(self._on_choice)
         with ui.dialog() as self._dialog, box("card question"):
             self._question = text("", "p")
             with box("actions"):
@@ -90,11 +92,15 @@ class ScenarioChooser:
     def _running(self) -> str:
         return self._workspace.scenario.source if self._workspace.scenario else NO_SCENARIO
 
-    async def _choose(self) -> None:
-        name, workspace = self._select.value, self._workspace
-        if name == self._running():
-            return
+    def _on_choice(self) -> Awaitable[None] | None:
+        """No frame may put the running scenario back before `_choose` begins."""
+        if (name := self._select.value) == self._running():
+            return None
         self._choosing, self._fault.text = True, ""
+        return self._choose(name)
+
+    async def _choose(self, name: str) -> None:
+        workspace = self._workspace
         try:
             chosen = await workspace.checked_scenario(None if name == NO_SCENARIO else name)
             self._question.text = (

@@ -12,7 +12,6 @@ from ..readings.overview import Overview
 from ..readings.selection import Selection
 from ..widgets.feed import Cell, Chips, Readout, SequenceDiagram, Table
 from ..widgets.parts import box, button, named
-from .field import MISSHAPEN
 
 
 class Inspector:
@@ -54,7 +53,7 @@ class Inspector:
                 title = self._list_events(overview, selection.event)
             else:
                 title = self._list_messages(overview)
-        except MISSHAPEN:
+        except mail.MISSHAPEN:
             if overview.simulation and recording.header.built_in:
                 raise
             title = "These messages make no sense"

@@ -144,7 +144,9 @@ class LiveView:
         self._play.enabled, self._step.enabled = not is_over, not is_over or past is not None
         self._back.enabled = steps > 0 and past != 0
         self._stop.visible = workspace.is_stuck
-        self._failure.text = runner.failure and f"The mission stopped. {runner.failure}"
+        failure = "" if starting else runner.failure
+        self._failure.text = failure and f"The mission stopped. {failure}"
+        self._content.classes("" if overviews or starting else "stale", remove="stale")
         self._notice.text = " ".join(filter(None, news))
         self._content.classes("starting" if starting else "", remove="starting")
 

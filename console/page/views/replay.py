@@ -10,7 +10,7 @@ from pathlib import Path
 from nicegui import events, ui
 
 from ....coordinator.records.recording import open_recording
-from ..readings import words
+from ..readings import field_picture, words
 from ..readings.overview import Overview, overview_of
 from ..readings.timeline import Span
 from ..state.playback import Playback
@@ -110,7 +110,7 @@ class Player:
         self._whole, self._ticked_at = overview_of(self._recording), time.monotonic()
         self._listed_step = None
         if playback.position is None:
-            moves = len(self._recording.scenes) > 1
+            moves = field_picture.has_field(self._whole)
             playback.position = 0 if playback.playing or moves else self._recording.steps
         self._marks = sorted({turn.step for turn in self._whole.turns} - {0})
         with controls:

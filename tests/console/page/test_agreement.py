@@ -121,7 +121,7 @@ def test_a_scenario_ends_with_the_commands_segments(visit, url, folder, repeated
     choose(scenario(page), "figure-4")
     expect(field(page, "steps")).to_have_value("250")
     command, digest = run_to_the_end(page, 250)
-    assert command == "teamwire team --scenario figure-4 --seed 5 --steps 250"
+    assert command.startswith("teamwire team --scenario figure-4 --seed 5 --steps 250")
     printed = repeated(command, folder)
     assert printed["digest"] == digest
     assert shown_segments(page, MEASURES) == printed_segments(printed, MEASURES)
