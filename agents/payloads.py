@@ -1,5 +1,6 @@
 """A message's values as bytes: msgpack, with tuples, sets and arrays arriving as what they were."""
 
+import contextlib
 import enum
 import json
 import math
@@ -50,6 +51,8 @@ def unpack_each(bodies: Sequence[bytes], longest: int) -> Iterator[Any]:
 def as_text(fields: dict[str, Any]) -> str:
     """Any fields as JSON, for people and for filters."""
     try:
+        with contextlib.suppress(TypeError, ValueError):  # most need no conversion, which is slow
+            return json.dumps(fields, allow_nan=False)
         return json.dumps(_readable(fields))
     except RecursionError:
         return json.dumps(dict.fromkeys(fields, "..."))

@@ -26,7 +26,8 @@ LONG_MISSION, FULL_CHARTS = 10_000, 500  # steps
 WATCH_SECONDS, TOP_SPEED_STEPS, TURNS = 4, 500, 3
 WHAT_IFS, PROPOSALS, CLICKS = 30, 10, 20
 TEAM = "--set members=300"
-ROBOTS = "cbba --set members=50 --set tasks=200 --set radio=wifi"
+# Long tasks keep the mission going while it is measured.
+ROBOTS = "cbba --set members=50 --set work=1000 --set radio=wifi"
 
 _WATCH = """(seconds) => new Promise((settle) => {
     const clock = document.querySelector(".clock"), seen = [];

@@ -1,5 +1,6 @@
 """The story of a message or a logged event: what led to it, and what was lost on the way."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -94,12 +95,13 @@ def _by_causes(recording: Recording, row: Row) -> tuple[list[Row], list[Row]]:
     theirs = pc.field("sender").isin(agents) | pc.field("receiver").isin(agents)
     start = joined[0]["step"] - 20 if len(joined) > 1 else row["step"] - 20
     near = _rows(recording, start, row["step"] + 1, _LOST & theirs)
-    is_beside, is_at_fork = lost_beside(joined), lost_beside(_forks(chains))
+    is_beside, forks = lost_beside(joined), _forks(chains)
     same, actors = {*map(mail.key_of, about)}, {each["sender"] for each in ends}
 
     def likelihood(lost: Row) -> tuple[Any, ...]:
         is_same = mail.key_of(lost) in same
-        reasons = is_same and is_at_fork(lost), is_same, is_beside(lost), lost["receiver"] in actors
+        was_awaited = any(lost["receiver"] == agent and lost["step"] in at for agent, at in forks)
+        reasons = is_same and was_awaited, is_same, is_beside(lost), lost["receiver"] in actors
         return *reasons, lost["step"]
 
     lost = {mail.key_of(each): each for each in (*about, *near) if mail.is_lost(each)}
@@ -142,14 +144,15 @@ def _ancestors(recording: Recording, row: Row, known: dict[Any, Row]) -> Iterato
         row = found
 
 
-def _forks(chains: list[list[Row]]) -> list[Row]:
-    """Where one chain of messages became two: the first row of each after they part."""
+def _forks(chains: list[list[Row]]) -> list[tuple[int, range]]:
+    """Where an agent made two chains of one: it, and the steps between its two messages."""
     forks = []
-    for at, one in enumerate(chains):
-        for other in chains[:at]:
-            pairs = (pair for pair in zip(one, other, strict=False) if pair[0] != pair[1])
-            forks += next(pairs, ())
-    return sorted(forks, key=_order)
+    for one, other in itertools.combinations(chains, 2):
+        parted = next((pair for pair in zip(one, other, strict=False) if pair[0] != pair[1]), None)
+        if parted and parted[0]["sender"] == parted[1]["sender"]:
+            first, second = sorted(row["step"] for row in parted)
+            forks.append((parted[0]["sender"], range(first, second)))
+    return forks
 
 
 def _by_token(recording: Recording, row: Row) -> list[Row]:
