@@ -91,11 +91,14 @@ class LiveView:
             return
         workspace.controls.watch()
         workspace.keep_up()
-        overviews = workspace.overviews
+        starting, overviews = (
+            workspace.starting,
+            workspace.overviews,
+        )  # the thread sets the last first
         if overviews:
             self._show_board(overviews)
         self._inputs.show(self._advice.effect() if self._board else "")
-        self._show_state(overviews)
+        self._show_state(overviews, starting)
 
     def _show_board(self, overviews: Sequence[Overview]) -> None:
         workspace = self._workspace
@@ -126,9 +129,9 @@ class LiveView:
                 digest = overviews[side].digest
                 note.show(digest and f"It prints the digest {digest}.")
 
-    def _show_state(self, overviews: Sequence[Overview]) -> None:
+    def _show_state(self, overviews: Sequence[Overview], starting: bool) -> None:
         workspace, selection, runner = self._workspace, self._selection, self._workspace.runner
-        steps, past, starting = workspace.steps, selection.step, workspace.starting
+        steps, past = workspace.steps, selection.step
         self._status.show(self._placement(overviews))
         clock = f"Step {steps:,}" if past is None else f"Step {past:,} of {steps:,}"
         self._clock.show("Starting…" if starting else clock)
@@ -146,7 +149,9 @@ class LiveView:
         self._stop.visible = workspace.is_stuck
         failure = "" if starting else runner.failure
         self._failure.text = failure and f"The mission stopped. {failure}"
-        self._content.classes("" if overviews or starting else "stale", remove="stale")
+        self._content.classes(
+            "stale" if failure and not workspace.overviews else "", remove="stale"
+        )
         self._notice.text = " ".join(filter(None, news))
         self._content.classes("starting" if starting else "", remove="starting")
 
