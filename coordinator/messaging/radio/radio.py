@@ -21,6 +21,7 @@ from .air import (
     MESSAGE,
     NEVER,
     NONE,
+    OFF,
     OWN_CAUSES,
     PATH,
     RADIO,
@@ -116,10 +117,9 @@ class Radio(Medium):
         return as_columns(traffic and traffic["radio"])
 
     def summary(self, run: int, steps: int) -> dict[str, Any]:
-        spent, world = self._times(run, steps), self.radios[(run + 1) * self._addresses - 1]
-        if not spent[-1, SENDING] and world["last_sender"] == NONE:
-            spent = spent[:-1]  # a world that has taken no part is taken to have no radio
-        return {"radio": bill_of(spent, self.delays[run], self._air.rules["watts"])}
+        spent, has_base = self._times(run, steps)
+        radios = spent if has_base else spent[:-1]
+        return {"radio": bill_of(radios, self.delays[run], self._air.rules["watts"])}
 
     def picture(self, steps: int) -> dict[str, Any]:
         """The reach is that on open ground, without shadowing."""
@@ -131,11 +131,16 @@ class Radio(Medium):
         return picture if self._places is None else picture | {"places": self._places[0]}
 
     def sender_columns(self, run: int, steps: int) -> dict[str, np.ndarray]:
-        return sender_columns_of(self._times(run, steps), self._air.rules["watts"])
+        return sender_columns_of(self._times(run, steps)[0], self._air.rules["watts"])
 
-    def _times(self, run: int, steps: int) -> np.ndarray:
+    def _times(self, run: int, steps: int) -> tuple[np.ndarray, bool]:
+        """And whether the world has taken part. If not, it has no radio, and counts as off."""
         self._idle_until(now := self._mission_start + steps * self._step_length)
-        return times_in_states(self.radios[run * self._addresses :][: self._addresses], now)
+        radios = self.radios[run * self._addresses :][: self._addresses]
+        spent = times_in_states(radios, now)
+        if not (has_base := spent[-1, SENDING] > 0 or radios[-1]["last_sender"] != NONE):
+            spent[-1], spent[-1, OFF] = 0, spent[-1].sum()
+        return spent, has_base
 
     def _tune(self, config: RunConfig) -> None:
         self.config, self._inputs = config, config.medium_inputs()

@@ -103,9 +103,7 @@ def test_energy_is_time_by_power_and_a_battery_ends_it():
     assert drained.senders["joules"][0].as_py() == pytest.approx(half, abs=1e-6)
     assert drained.senders["off_s"][0].as_py() == pytest.approx(1, abs=0.03)
     assert drained.traffic.causes.battery == pytest.approx(50, abs=2)
-    assert drained.traffic.radio.joules == pytest.approx(
-        sum(drained.senders["joules"][:2].to_pylist())
-    )
+    assert drained.traffic.radio.joules == pytest.approx(sum(drained.senders["joules"].to_pylist()))
 
 
 @pytest.mark.parametrize("cut", ["outage", "partition"])
