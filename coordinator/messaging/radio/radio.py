@@ -1,6 +1,5 @@
 """The shared channel as a medium of the engine."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -125,8 +124,8 @@ class Radio(Medium):
         """The reach is that on open ground, without shadowing."""
         spent = times_in_states(self.radios[: self._addresses], int(self.clock["stop"][0]))
         busy = spent[:, [SENSING, RECEIVING, SENDING]].sum(axis=1) * (steps > 0)
-        octaves = self._landscape.at_one_metre - math.log2(self._air.rules["reach_level"])
-        reach = 2 ** (octaves / self._landscape.exponent)
+        to_spare = self._landscape.by_distance[0] / self._air.rules["reach_level"]  # at 1 m
+        reach = float(to_spare ** (1 / self._inputs.path_loss))
         picture = {"reach": reach, "busy_steps": busy / self._step_length}
         return picture if self._places is None else picture | {"places": self._places[0]}
 

@@ -37,6 +37,11 @@ def test_a_broadcast_has_a_copy_for_each_radio_within_reach(radio, reach):
     assert alone.traffic.causes == {"out_of_range": 1}
 
 
+def test_the_picture_shows_the_reach():
+    with start(scripted(2, always()), radio="wifi", backend="inline") as mission:
+        assert mission._engine.outboxes[0].medium.picture(0)["reach"] == pytest.approx(51.46, 1e-3)
+
+
 def test_a_broadcast_that_nobody_could_hear_is_lost_once():
     traffic = play(2, always((0, EVERYONE, 9)), radio="wifi", positions=in_line(0, 999)).traffic
     assert traffic.causes == {"no_listener": traffic.fates.lost} and traffic.fates.lost >= 99
