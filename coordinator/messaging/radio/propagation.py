@@ -86,7 +86,7 @@ def in_the_open(land: Landscape, squared_distance: float) -> Any:
 
 
 @inlined
-def obstructed(land: Landscape, power: float, places: Any, run: int, one: int, other: int) -> Any:
+def obstructed(land: Landscape, power: Any, places: Any, run: int, one: int, other: int) -> Any:
     """What shadowing and walls make of that. It is the same in both directions."""
     one, other = natural(min(one, other)), natural(max(one, other))
     x, y, to_x, to_y = places[one, 0], places[one, 1], places[other, 0], places[other, 1]
