@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import subprocess
 import sys
 import time
@@ -10,8 +11,6 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import Any
 
-import cloudpickle
-
 from ..agents.hosting.culprits import line_of
 from ..agents.hosting.faults import who
 from ..agents.hosting.host import AgentHost
@@ -19,6 +18,7 @@ from ..coordinator import running
 from ..coordinator.engine.run_options import RunOptions
 from ..coordinator.errors import RunError
 from ..coordinator.inputs import plugins
+from ..coordinator.inputs.packing import packed
 from ..coordinator.origins import is_users_module
 
 HASH_SEEDS = ("1", "2", "3")
@@ -115,8 +115,7 @@ def _reorder(items: set[Any], turn: int) -> None:
 
 def _digests_elsewhere(simulation: Any) -> list[str]:
     plugins.send_whole(type(simulation))
-    plugins.send_by_value(cloudpickle)
-    job, command = cloudpickle.dumps(simulation), [sys.executable, "-m", __name__]
+    job, command = packed(simulation), [sys.executable, "-m", __name__]
     digests = []
     for seed in HASH_SEEDS:
         variables = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -132,5 +131,5 @@ def _digests_elsewhere(simulation: Any) -> list[str]:
 
 if __name__ == "__main__":
     with redirect_stdout(sys.stderr):
-        digest = _digest(cloudpickle.load(sys.stdin.buffer))
+        digest = _digest(pickle.load(sys.stdin.buffer))
     print(f"\n{digest}")

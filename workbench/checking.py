@@ -23,7 +23,8 @@ from .simulations import BUILT_IN, find_simulation
 STEPS = 120
 MOST_HOSTS = 5
 _REPEATS = "One seed, one result"
-_BAD_LINKS = {"loss": 20, "latency": 1, "jitter": 2}
+_BAD_LINKS = [{"loss": 20, "latency": 1, "jitter": 2}, {"loss": 100}]
+_BAD_RADIO = [{"fading": "rayleigh", "shadowing": 10}, {"path_loss": 6}]
 # For each kind of code: the simulation that takes it, and awkward missions to try it on.
 _TAKERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
     "planner": (
@@ -143,10 +144,13 @@ class _Trial:
 
     def _stays_in_bounds(self) -> str | None:
         self._expected = self._run().digest
-        for variation in ({}, _BAD_LINKS, {"loss": 100}, *self._awkward):
+        bad = _BAD_LINKS if self._config.radio == "none" else _BAD_RADIO
+        for variation in ({}, *bad, *self._awkward):
             try:
                 result = self._run(**variation)
             except Breach:  # what bad links do to a protocol is for its author to study
+                continue
+            except InputError:  # the variation does not go with the user's inputs or medium
                 continue
             series = result.world.series(0, result.steps)
             for name, (_, _, low, high, *_) in result.simulation.measures.items():

@@ -42,11 +42,13 @@ def trace(
         totals.append(("Total", answer.messages, answer.bytes))
         print_table("By kind, then by fate", ["", "Messages", "Bytes"], totals)
         print_table(*senders_table(answer.top_senders))
+    is_cut = len(answer.rows) == trace_queries.TraceQuery.parse(options).limit
+    listed = f"{'First' if is_cut else 'All'} {len(answer.rows):,}"
     if any("fields" in row for row in answer.rows):
-        _print_agents_rows(f"First {len(answer.rows):,} rows", answer.rows)
+        _print_agents_rows(f"{listed} rows", answer.rows)
         return
     columns = [*dict.fromkeys(c for row in answer.rows for c in row if c not in _IN_THE_ID)]
-    title = "Hops" if options.get("follow") else f"First {len(answer.rows):,} messages"
+    title = "Hops" if options.get("follow") else f"{listed} messages"
     print_table(title, columns, [[_brief(row.get(c)) for c in columns] for row in answer.rows])
 
 

@@ -1,6 +1,8 @@
 """Holds a simulation to the contract, and turns its failures into one message."""
 
 import copy
+import difflib
+import re
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,6 +18,9 @@ from ..messaging.ledger import kinds_of
 from ..origins import is_built_in, is_users_file, source_of
 
 CODE_FAILED = (Exception, SystemExit)  # what a simulation's code may raise
+_FIELD_WITHOUT_NAME = re.compile(
+    r"^(Agent|Environment)\.(send|broadcast|act|log|tell)\(\) takes \d+ positional"
+)
 
 
 def failure(error: BaseException, doing: str) -> BaseException:
@@ -25,9 +30,19 @@ def failure(error: BaseException, doing: str) -> BaseException:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if is_users_file(frame.filename)]
     place = (theirs or frames)[-1]
-    return RunError(
-        f"{doing} failed in {place.filename}, line {place.lineno}: {type(error).__name__}: {error}"
-    )
+    cause = f"{type(error).__name__}: {error}{_advice(error)}"
+    return RunError(f"{doing} failed in {place.filename}, line {place.lineno}: {cause}")
+
+
+def _advice(error: BaseException) -> str:
+    """The fix, for slips on which Python's own words leave it out."""
+    if isinstance(error, AttributeError) and error.name and str(error).endswith(f"{error.name}'"):
+        public = [name for name in dir(error.obj) if not name.startswith("_")]
+        nearest = difflib.get_close_matches(error.name, public, n=1, cutoff=0.8)
+        return f". Did you mean `{nearest[0]}`?" if nearest and nearest != [error.name] else ""
+    if isinstance(error, TypeError) and _FIELD_WITHOUT_NAME.search(str(error)):
+        return ". Give each field by its name, as in rank=3."
+    return ""
 
 
 @contextmanager

@@ -59,6 +59,8 @@ def loader(group: str, built_in: Sequence[str] = ()) -> Callable[[Any], Loaded]:
 
     def load(value: Any) -> Loaded:
         if isinstance(value, str):
+            if value.endswith(".py"):
+                raise InputError(f"Say which class or function of the file: {value}:NAME.")
             return _from_file(value) if ":" in value else _from_entry_point(value, group, built_in)
         if not callable(value):
             raise InputError(f"Your {_noun(group)} must be a class or a function, not {value!r}.")

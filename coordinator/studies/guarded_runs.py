@@ -16,7 +16,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import IO, Any
 
-import cloudpickle
 import psutil
 
 from ..cluster.tasks import WorkerDied
@@ -24,7 +23,7 @@ from ..contract import Simulation
 from ..engine.watchers import Periodic
 from ..errors import InputError, RunError
 from ..inputs.config import RunConfig
-from ..inputs.plugins import send_by_value
+from ..inputs.packing import packed
 from .batch import run_together
 from .sweep_options import STEP_SECONDS
 
@@ -133,9 +132,8 @@ def stop_child() -> None:
 
 
 def _pickled(code: Any) -> bytes:
-    send_by_value(cloudpickle)
     try:
-        return cloudpickle.dumps(code)
+        return packed(code)
     except Exception as error:
         raise InputError(
             f"Your code cannot be sent to a sweep's process: {error}. Create that object inside "

@@ -19,6 +19,7 @@ MOST_LINKS, MOST_KINDS = 2000, 6
 _THING: Any = {"marker": "*", "linestyle": "none", "color": "black"}
 _GONE: Any = _THING | {"color": "0.6", "markerfacecolor": "white", "markeredgewidth": 0.7}
 _FAILED: Any = {"marker": "x", "linestyle": "none", "color": "black"}
+_TALK = COLOURS[7]  # no class has it, so messages are not taken for ways
 _KIND_COLOURS: Any = to_rgba_array([COLOURS[at] for at in (4, 2, 3, 5, 1, 7)], 0.55)
 
 
@@ -113,7 +114,8 @@ def draw_agents(axis: Any, result: Any) -> None:
         crossings = world.walked[: len(ways)].sum() / max(world.config.width, world.config.height)
         faded = to_rgba_array(colours, float(np.clip(20 / max(crossings, 1), 0.2, 1)))
         axis.add_collection(LineCollection(list(ways), colors=faded, lw=field.width, zorder=2.6))
-        keys.append(Line2D([], [], color=colours[0], lw=1, label="Way walked"))
+        farthest = int(world.walked[: len(ways)].argmax())
+        keys.append(Line2D([], [], color=colours[farthest], lw=1, label="Way walked"))
     ends, sizes = _busiest_pairs(result.ledger, len(scene.agents))
     label = "Messages, by bytes"
     if not len(ends):  # the ledger does not say who heard a broadcast, nor who is who in a crowd
@@ -121,10 +123,10 @@ def draw_agents(axis: Any, result: Any) -> None:
         sizes, label = np.ones(len(ends)), "The latest messages"
     if len(ends):
         strength = min(0.8, 4 / len(ends) ** 0.5) * sizes / sizes.max()
-        colours = to_rgba_array([COLOURS[4]] * len(ends), np.maximum(strength, 0.05))
+        colours = to_rgba_array([_TALK] * len(ends), np.maximum(strength, 0.05))
         lines = LineCollection(list(scene.agents[ends]), colors=colours, lw=field.width)
         axis.add_collection(lines)
-        keys.append(Line2D([], [], color=COLOURS[4], lw=1, label=label))
+        keys.append(Line2D([], [], color=_TALK, lw=1, label=label))
     field.show(scene._replace(messages=scene.messages[:0]))
     field.add_legend([scene._replace(messages=scene.messages[:0])], keys)
     axis.set_title(f"The field after {scene.step:,} steps")

@@ -66,6 +66,8 @@ def _draw_kinds(axis: Any, result: Result) -> None:
 
 def _draw_pairs(axis: Any, result: Result) -> None:
     pairs, group = result.ledger.pairs, 2**result.ledger.pair_shift
+    if isinstance(result.world, TeamWorld) and group == 1:  # its world has no messages
+        pairs = pairs[: result.simulation.agents, : result.simulation.agents]
     edge = len(pairs) * group - 0.5
     image = axis.imshow(
         np.ma.masked_equal(pairs, 0),

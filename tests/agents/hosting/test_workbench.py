@@ -1,9 +1,10 @@
 """An agent gets all that a built-in simulation gets."""
 
+import pyarrow.parquet
 import pytest
 
 from teamwire.coordinator import InputError, open_results, start
-from teamwire.workbench import configure, replay, run, sweep, train
+from teamwire.workbench import check, configure, replay, run, sweep, train
 from teamwire.workbench.simulations import find_simulation
 
 SOURCE = """
@@ -74,3 +75,33 @@ def test_a_checkpoint_resumes_unless_the_code_has_changed(code, tmp_path):
     resumed = run(code, plot=tmp_path / "m.png", **options)
     assert "Resumed from step 7" in resumed.notes[0]
     assert resumed.digest == run(code, **INLINE).digest and (tmp_path / "m.png").exists()
+
+
+def test_a_sweep_reads_the_users_file_as_a_single_run_does(tmp_path, monkeypatch):
+    """Its name is in a failed row, and its source says which fields travel without a name."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "loose.py").write_text(
+        "from teamwire.agents import Agent\n"
+        "class Loose(Agent):\n"
+        "    members, steps = 2, 3\n"
+        "    def step(self):\n"
+        "        self.send(0, 'note', subject=1 / self.config.speed)\n"
+        "        self.never(self.config.speed == 2, 'haste')\n"
+        "    def on_note(self, sender, **fields): ...\n"
+    )
+    study = {"simulation": "loose.py:Loose", "runs": 1, "grid": {"speed": [0, 1, 2]}}
+    sweep(study, "runs", **INLINE)
+    rows = pyarrow.parquet.read_table("runs").sort_by("speed").to_pylist()
+    assert "loose.py, line 5: ZeroDivisionError" in rows[0]["error"]
+    assert rows[1]["bytes"] == run("loose.py:Loose", **INLINE).traffic.bytes
+    assert "teamwire run loose.py:Loose --set" in rows[2]["error"]
+
+
+@pytest.mark.parametrize("inputs", [{"radio": "wifi"}, {"burst": 5, "loss": 10}])
+def test_check_passes_whatever_carries_the_messages(code, inputs):
+    assert [finding for finding in check(code, set=inputs, **INLINE) if not finding.passed] == []
+
+
+def test_a_file_without_a_class_is_told_so(code):
+    with pytest.raises(InputError, match=r"chatter\.py:NAME"):
+        run(code.removesuffix(":Chatter"), **INLINE)
