@@ -21,6 +21,8 @@ class Steering(Protocol):
 
 
 class Presentation(NamedTuple):
+    """What a simulation asks of the control room, in its attribute `presentation`."""
+
     title: str = ""  # by default, the simulation's name
     # Whether a mission whose `steps` were not given runs until it is paused.
     is_endless: Callable[[Any], bool] = lambda _: False

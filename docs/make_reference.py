@@ -1,4 +1,4 @@
-"""Writes reference.md from the commands and the declarations of their inputs."""
+"""Writes reference.md from the commands and the declarations of their inputs, and api.md."""
 
 import inspect
 import re
@@ -13,13 +13,15 @@ from teamwire.coordinator.engine.run_options import RunOptions
 from teamwire.coordinator.inputs.parameters import Parameter
 from teamwire.teamsim import TeamSim
 
-PAGE = Path(__file__).with_name("reference.md")
+PAGE, API_PAGE = Path(__file__).with_name("reference.md"), Path(__file__).with_name("api.md")
 INTRODUCTION = """# Reference
 
-`make reference` writes this page from the code. An input has one name everywhere: `--sensor-range`
-is `sensor_range` in Python, TOML, JSON and result columns. *Changed by* says who may change it in
-mid-mission. A command exits 2 on bad input and 1 on any other failure. With `--json`, standard
-output holds one JSON object and nothing else."""
+Look up an input, a result or a command's option. An input has one name everywhere:
+`--sensor-range` is `sensor_range` in Python, TOML, JSON and result columns. *Changed by* says who
+may change it in mid-mission. A command exits 2 on bad input and 1 on any other failure. With
+`--json`, standard output holds one JSON object and nothing else.
+
+`make reference` writes this page from the code, and [the Python API](api.md) too."""
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -80,4 +82,7 @@ def reference() -> str:
 
 
 if __name__ == "__main__":
+    from make_api import api
+
     PAGE.write_text(reference(), encoding="utf-8")
+    API_PAGE.write_text(api(), encoding="utf-8")

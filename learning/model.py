@@ -116,6 +116,7 @@ class Model(Domain):
 
     @classmethod
     def load(cls, path: PathLike) -> "Model":
+        """Read a file that `save` or `teamwire train` wrote."""
         header, arrays = read_archive(path, "model")
         try:
             card, weights = Card.model_validate(header), arrays["weights"]

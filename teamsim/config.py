@@ -25,6 +25,8 @@ def _percent(default: float, help: str, sample: Any, **facts: Any) -> Any:
 
 
 class TeamConfig(NetworkConfig):
+    """The inputs of TeamSim."""
+
     members: int = _count(
         200, "Size of the team.", FEWEST_MEMBERS, MOST_NODES, (10, 500), unit="agents"
     )

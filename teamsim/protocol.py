@@ -22,6 +22,7 @@ NEVER = -1_000_000  # the step of what has not happened
 PRE, TYPE, CAPABLE, LEVEL, KNOWS, PHASE, APPEAR, SENSE, START, ROUTE = range(1, 11)
 
 KINDS = ("INFO", "NOTICE", "ROLE", "ACCEPT", "CONFLICT", "RELEASE")
+# A value of a token's `kind`.
 INFO, NOTICE, ROLE, ACCEPT, CONFLICT, RELEASE = range(len(KINDS))
 _FIELDS = ("dst", "src", "seq", "kind", "ttl", "key", "start", "born", "owner", "role", "threshold")
 TOKENS = Channel("tokens", [(field, "<i4") for field in _FIELDS], KINDS, hops="ttl", claims=["seq"])

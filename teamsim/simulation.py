@@ -19,6 +19,8 @@ from .protocol import ADVERTS, TOKENS, WARMUP
 
 
 class TeamSim(Simulation[TeamConfig]):
+    """TeamSim: an abstract team that coordinates by passing tokens."""
+
     name = "team"
     version = 2
     Config = TeamConfig

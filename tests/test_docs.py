@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from docs import make_reference
+from docs import make_api, make_reference
 from teamwire.console.main import run
 from teamwire.coordinator.inputs.where import Where
 from tests.paths import ROOT
@@ -28,7 +28,7 @@ def inline_by_default(monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, inline_by_default):
+def test_examples_run(page, tmp_path, monkeypatch, inline_by_default):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -42,8 +42,35 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, inli
             for line in code.replace("\\\n", " ").splitlines():
                 if line.startswith("teamwire "):
                     assert run(shlex.split(line, comments=True)[1:]) == 0, line
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", text)):
-        assert (page.parent / target).exists(), target
+
+
+def anchors(page):
+    """Of its headings, as GitHub makes them."""
+    headings = re.findall(r"(?m)^#+ (.+)", BLOCK.sub("", page.read_text("utf-8")))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8")))
+
+
+def test_links_and_anchors_lead_somewhere():
+    broken = []
+    for page in {*PAGES, *ROOT.glob("*.md")}:
+        for file, anchor in links(page):
+            target = page.parent / (file or page.name)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text("utf-8").partition("## Manual")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table] == []
+
+
+def test_the_api_is_current():
+    assert make_reference.API_PAGE.read_text("utf-8") == make_api.api(), "run `make reference`"
 
 
 def test_the_reference_is_current():

@@ -42,6 +42,8 @@ def _load_tracks(data: Any) -> Loaded:
 
 
 class ObservationConfig(RunConfig):
+    """The inputs of target observation."""
+
     planner: Any = parameter(
         "combined",
         "How a subset chooses its destinations: a built-in planner, or your own as FILE.py:NAME.",

@@ -23,6 +23,8 @@ _PRESENT = Measure("Targets on the field", "targets", 0, high_input="targets")
 
 
 class Observation(Simulation[ObservationConfig]):
+    """Target observation: observers keep moving targets within their sensor range."""
+
     name = "observe"
     Config = ObservationConfig
     measures = {"mean_observed": Measure("Targets observed", "targets", 0, high_input="targets")}

@@ -12,6 +12,8 @@ from .tokens import Tokens
 
 
 class Allocators(Tasks):
+    """The field of tasks, with the input `allocator` to choose the robots' protocol."""
+
     team = (Greedy, Auction, CBBA, Tokens)
     allocator: Literal["greedy", "auction", "cbba", "tokens"] = parameter(
         "cbba", "The protocol that all robots follow."

@@ -11,6 +11,8 @@ AUCTIONEER = 0
 
 
 class Auction(Robot):
+    """Robot 0 sells one task a round, to whoever could begin it soonest."""
+
     patience: int = parameter(
         2, "How long a robot waits for an answer.", unit="steps", low=2, changes="team"
     )

@@ -13,6 +13,8 @@ NOBODY, SERVED = -1, -1  # in the place of a winner, and of a bid
 
 
 class CBBA(Robot):
+    """Claims a bundle of tasks, and settles conflicts by consensus with its neighbours."""
+
     bundle: int = parameter(5, "Most tasks that a robot claims at once.", low=1, high=1000)
     heartbeat: int = parameter(
         10, "Longest silence of a robot.", unit="steps", low=1, high=10_000, changes="team"

@@ -6,6 +6,8 @@ from .tasks import Robot
 
 
 class Greedy(Robot):
+    """Says nothing, and heads for the nearest task that it has not seen served."""
+
     def step(self) -> None:
         here = self.position
         for task in [task for task in self.open if self.is_gone(task)]:

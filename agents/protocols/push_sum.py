@@ -8,6 +8,8 @@ from ..agent import Agent
 
 
 class PushSum(Agent):
+    """Learns the mean of all agents' values, by giving half of what it holds to a neighbour."""
+
     def start(self) -> None:
         self.total, self.weight = (self.id + 0.5) / self.config.members, 1.0  # the mean is 0.5
 

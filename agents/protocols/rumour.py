@@ -13,6 +13,8 @@ class Audience(Environment):
 
 
 class Rumour(Agent):
+    """Once it knows the rumour, tells one neighbour a step."""
+
     environment = Audience
     density = 100
 

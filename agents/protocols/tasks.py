@@ -14,6 +14,8 @@ from ..environment import Environment
 
 
 class Tasks(Environment):
+    """The environment that the allocators share: tasks on a field, each to be served once."""
+
     members, density, steps = 10, 100, 2000
     tasks: int = parameter(40, "Tasks on the field.", low=1, high=10_000)
     work: int = parameter(10, "How long a task takes.", unit="steps", low=1, high=10_000)

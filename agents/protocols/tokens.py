@@ -10,6 +10,8 @@ from .tasks import Robot
 
 
 class Tokens(Robot):
+    """Takes a task whose token's threshold it meets, and otherwise passes the token on."""
+
     threshold: int = parameter(
         10, "How soon a robot must be able to begin a new token's task.", unit="steps", low=0
     )

@@ -32,18 +32,20 @@ class Fields(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Result:
+    """What a mission gives back. Its dictionaries' keys can also be read as attributes."""
+
     config: Fields  # the inputs at the start
     results: Fields  # None stands for "did not finish"
     digest: str  # a hash of every message and every step's measures
-    traffic: Fields = field(repr=False)
-    wire: Fields = field(repr=False)
-    seconds: Fields = field(repr=False)
-    changes: dict[int, dict[str, Any]] = field(repr=False)
+    traffic: Fields = field(repr=False)  # what agents said
+    wire: Fields = field(repr=False)  # what crossed between processes
+    seconds: Fields = field(repr=False)  # of the start-up and the run
+    changes: dict[int, dict[str, Any]] = field(repr=False)  # of inputs, by step
     real_time: Fields | None = field(repr=False)  # decisions and misses, if paced by the clock
-    notes: list[str] = field(repr=False)
-    steps: int = field(repr=False)
+    notes: list[str] = field(repr=False)  # what was assumed or fitted
+    steps: int = field(repr=False)  # that were run
     simulation: Simulation[Any] = field(repr=False)
-    world: World[Any] = field(repr=False)
+    world: World[Any] = field(repr=False)  # as the mission left it
     ledger: Ledger = field(repr=False)
     sender_columns: dict[str, np.ndarray] = field(repr=False, default_factory=dict)
     # The workbench, which draws, gives its results this.
