@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -49,8 +50,8 @@ READERS = (
 )
 BARE_RAY = """
 import os, pathlib, sys
-from teamwire.coordinator.ray_session import private_environment
-os.environ.update(private_environment(pathlib.Path(sys.argv[1])))
+from testbed.plain_ray import quiet_environment
+os.environ.update(quiet_environment(pathlib.Path(sys.argv[1])))
 import ray
 ray.init(address="local", include_dashboard=False, _temp_dir=sys.argv[1])
 @ray.remote(num_cpus=0)
@@ -122,10 +123,21 @@ def start_up() -> None:
         with tempfile.TemporaryDirectory() as cache:
             cold = command_cost(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}).seconds
         print(f"{arguments:26} cold {cold:5.2f}, warm {median_cost(command).seconds:.2f}")
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        bare = median_cost([sys.executable, "-c", BARE_RAY, folder]).seconds
-    ours = median_cost([TEAMWIRE, "team"]).seconds
-    print(f"team on Ray {ours:.1f}, Ray with two empty actors {bare:.1f}, {ours / bare:.2f}x")
+
+
+def start_up_on_ray() -> None:
+    """`team` against a bare script that starts Ray and two empty actors: medians of three turns."""
+    turns = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+            cold = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/kernels"}
+            bare = command_cost([sys.executable, "-c", BARE_RAY, folder])
+            turns.append([bare, *(command_cost([TEAMWIRE, "team"], env=cold) for _ in range(2))])
+    bare, cold, warm = (
+        statistics.median(c.seconds for c in costs) for costs in zip(*turns, strict=True)
+    )
+    print(f"bare {bare:.1f} s, team {warm:.1f} s, {warm / bare:.2f}x")
+    print(f"with nothing compiled {cold:.1f} s, {cold / bare:.2f}x")
 
 
 def second_run() -> None:
@@ -135,7 +147,7 @@ def second_run() -> None:
     print(", ".join(f"{simulate().seconds.startup:.3f}" for _ in range(2)))
 
 
-PARTS = (start_up, inline, on_ray, second_run)
+PARTS = (start_up, start_up_on_ray, inline, on_ray, second_run)
 
 if __name__ == "__main__":
     run_parts(PARTS)

@@ -219,6 +219,10 @@ class Simulation(Generic[ConfigT], ABC):
         """How many actors to use when the user does not say."""
         return max(2, min(cores, self.agents // 100))
 
+    def miniatures(self) -> "Sequence[Simulation[Any]]":
+        """Tiny missions that compile this one's kernels while Ray starts, one a process."""
+        return ()
+
     def largest_batch(self) -> int:
         """How many seeds one world and its hosts can advance together."""
         return 1

@@ -53,13 +53,8 @@ class TeamHost(Host[TeamConfig]):
         return state_in(self.memory, self._block.rows[agent], step)
 
     def step(self, step: int, inbox: Mail) -> tuple[Mail, np.ndarray]:
-        now, desk, tokens = step + WARMUP, self._desk, inbox[TOKENS.name]
-        surroundings = (self.memory, self.conditions, self._setup, self._network, self._rules)
-        drafted = step_agents(now, tokens, *surroundings, desk, False)
-        while drafted == DESK_FULL:
-            drafts, reports = (with_room(part, len(part) + 1) for part in desk[:2])
-            self._desk = desk = desk._replace(drafts=drafts, reports=reports)
-            drafted = step_agents(now, tokens, *surroundings, desk, True)
+        now = step + WARMUP
+        drafted, desk = self._draft(now, inbox[TOKENS.name]), self._desk
         mail = {}
         if self._learns:
             adverts = inbox[ADVERTS.name]
@@ -74,3 +69,23 @@ class TeamHost(Host[TeamConfig]):
             desk.reports[reported] = (SENT, ADVERT, 0, 0, 0, len(mail[ADVERTS.name]))
             reported += 1
         return mail, desk.reports[:reported]
+
+    def _draft(self, now: int, tokens: np.ndarray) -> int:
+        """Let the agents act, and return how many messages they have put on the desk."""
+        surroundings = (self.memory, self.conditions, self._setup, self._network, self._rules)
+        drafted = step_agents(now, tokens, *surroundings, self._desk, False)
+        while drafted == DESK_FULL:
+            drafts, reports = (with_room(part, len(part) + 1) for part in self._desk[:2])
+            self._desk = self._desk._replace(drafts=drafts, reports=reports)
+            drafted = step_agents(now, tokens, *surroundings, self._desk, True)
+        return drafted
+
+
+class ThoughtlessHost(TeamHost):
+    """Its agents only send blank tokens, which needs every kernel but the slowest to compile."""
+
+    def _draft(self, now: int, tokens: np.ndarray) -> int:
+        self._desk = blank_desk(len(self._block.ids))
+        drafts = self._desk.drafts[:2]
+        drafts["src"], drafts["dst"] = self._block.ids[0], (0, self.config.members - 1)
+        return len(drafts)

@@ -13,9 +13,11 @@ from ..coordinator.inputs.parameters import Loaded
 from ..coordinator.messaging.networks import build_network
 from ..coordinator.presentation import Presentation
 from .config import TeamConfig
-from .host import TeamHost
+from .host import TeamHost, ThoughtlessHost
 from .outputs import MEASURES, TeamWorld
 from .protocol import ADVERTS, TOKENS, WARMUP
+
+MINIATURE_MEMBERS = 24
 
 
 class TeamSim(Simulation[TeamConfig]):
@@ -47,11 +49,21 @@ class TeamSim(Simulation[TeamConfig]):
     def neighbours(self, config: TeamConfig) -> tuple[np.ndarray, np.ndarray]:
         return build_network(config, self.seeds[0])
 
+    def miniatures(self) -> "Sequence[TeamSim]":
+        small = {"members": min(self.agents, MINIATURE_MEMBERS), "steps": 3}
+        config = TeamConfig.parse(vars(self.config) | small)
+        return TeamSim(config), _Thoughtless(config)
+
     def names(self) -> Sequence[str] | None:
         return self.config.member_names()
 
     def notes(self) -> list[str]:
         return self.config.network_notes()
+
+
+class _Thoughtless(TeamSim):
+    def host(self, agents: range) -> TeamHost:
+        return ThoughtlessHost(self.config, self.seeds[0], agents)
 
 
 def start(*, changes: Changes | None = None, **options: Any) -> Mission:

@@ -14,15 +14,15 @@ from typing import Any, NamedTuple
 import psutil
 
 from teamwire.coordinator import version
-from teamwire.coordinator.cluster.ray_session import private_environment
 
 from .network import ADDRESSES, LOCAL, SHARED, Host, wait_until
+from .plain_ray import quiet_environment
 
 ADDRESS = f"{ADDRESSES['head']}:6379"
 DASHBOARD = f"http://{ADDRESSES['head']}:8265"
 START_NODE = Path(__file__).parents[1] / "deploy" / "start-node"
 COMMAND_SECONDS = 170
-_NODE_OPTIONS = ("--num-cpus=1", f"--object-store-memory={200 * 2**20}", f"--memory={2 * 2**30}")
+NODE_OPTIONS = ("--num-cpus=1", f"--object-store-memory={200 * 2**20}", f"--memory={2 * 2**30}")
 
 
 class Failed(Exception):
@@ -80,11 +80,16 @@ class Cluster:
             for host in starting:
                 wait_until(lambda host=host: self._has_joined(host), f"Ray on {host.name}")
 
+    def clear(self) -> None:
+        """Leave no Ray on any node."""
+        for host in self.nodes:
+            self.discard(host)
+
     def start_node(self, host: Host) -> None:
         role = ("head", *self._head_options) if host is self.head else (ADDRESS,)
         self._logs[host] = SHARED / f"{host.name}.log"
         with self._logs[host].open("w") as log:
-            host.start(START_NODE, *role, *_NODE_OPTIONS, stdout=log, stderr=subprocess.STDOUT)
+            host.start(START_NODE, *role, *NODE_OPTIONS, stdout=log, stderr=subprocess.STDOUT)
         self._absent.discard(host)
 
     def discard(self, host: Host) -> None:
@@ -147,7 +152,7 @@ def _environment() -> dict[str, str]:
     """The private Ray's quiet settings and token, on an interface that other nodes can reach."""
     elsewhere = re.compile(r"RAY_(ADDRESS|API_SERVER_ADDRESS|AUTH_.*)|.*_proxy", re.IGNORECASE)
     inherited = {name: value for name, value in os.environ.items() if not elsewhere.fullmatch(name)}
-    quiet = private_environment(SHARED)
+    quiet = quiet_environment(SHARED)
     del quiet["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]
     here = {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",

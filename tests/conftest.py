@@ -1,4 +1,7 @@
+import sys
+
 import hypothesis
+import pytest
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=30, database=None
@@ -9,3 +12,8 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """One Ray at a time: tests that start their own come before those that share one."""
     items.sort(key=lambda item: item.get_closest_marker("ray") is not None)
+
+
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and item.get_closest_marker("posix"):
+        pytest.skip("Windows lacks what it needs")

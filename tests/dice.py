@@ -1,7 +1,6 @@
 """A simulation for testing studies: its result is a known mean plus normal noise."""
 
 import os
-import signal
 import time
 from pathlib import Path
 from typing import Literal
@@ -12,6 +11,7 @@ from teamwire.coordinator.contract import Channel, Host, Measure, Simulation, Wo
 from teamwire.coordinator.errors import InputError
 from teamwire.coordinator.inputs.config import RunConfig, steps_parameter
 from teamwire.coordinator.inputs.parameters import parameter
+from tests.signals import KILL
 
 DICE = f"{__file__}:Dice"
 
@@ -40,9 +40,9 @@ class Table(World):
             raise ZeroDivisionError("a bad throw")
         if os.path.isfile(config.kill_once):
             Path(config.kill_once).unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
         if config.deadly_seed in self._seeds:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
 
     def series(self, start, stop):
         config = self.config

@@ -5,6 +5,7 @@ A block with title="NAME" is written to that file, and one marked `skip` is not 
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,11 +32,11 @@ def inline_by_default(monkeypatch):
 def test_examples_run(page, tmp_path, monkeypatch, inline_by_default):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    text, names = page.read_text(), {"__name__": "__main__"}
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", copy_function=shutil.copyfile)
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     for language, marks, code in BLOCK.findall(text):
         if title := re.search(r'title="(.+)"', marks):
-            Path(title[1]).write_text(code)
+            Path(title[1]).write_text(code, "utf-8")
         elif language == "python" and "skip" not in marks:
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh" and "skip" not in marks:
@@ -74,10 +75,11 @@ def test_the_api_is_current():
 
 
 def test_the_reference_is_current():
-    assert make_reference.PAGE.read_text() == make_reference.reference(), "run `make reference`"
+    written = make_reference.PAGE.read_text("utf-8")
+    assert written == make_reference.reference(), "run `make reference`"
 
 
 def test_the_manual_shows_the_gossip_example_whole():
-    example = (ROOT / "examples" / "gossip.py").read_text()
-    assert example in (ROOT / "docs" / "own-code.md").read_text()
+    example = (ROOT / "examples" / "gossip.py").read_text("utf-8")
+    assert example in (ROOT / "docs" / "own-code.md").read_text("utf-8")
     assert example.count("\n") < 80

@@ -106,6 +106,11 @@ class Observation(Simulation[ObservationConfig]):
     def wanted_actors(self, cores: int) -> int:
         return len(self.groups())
 
+    def miniatures(self) -> "Sequence[Observation]":
+        most = {"observers": 12, "subset_size": 12, "targets": 24, "steps": 12}
+        small = {name: min(getattr(self.config, name), limit) for name, limit in most.items()}
+        return [Observation(ObservationConfig.parse(vars(self.config) | small))]
+
     def largest_batch(self) -> int:
         bytes_a_run = self.config.update_bytes + 4 * self.config.steps
         return max(1, min(MOST_RUNS, BATCH_BYTES // bytes_a_run))

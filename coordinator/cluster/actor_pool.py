@@ -5,15 +5,16 @@ import threading
 import weakref
 from typing import Any, NamedTuple
 
-import psutil
-
+from ..engine.run_options import RunOptions
 from ..errors import InputError
-from ..inputs.where import Where
+from . import autoscaling
+from .machine import free_memory, local_cores
 from .ray_cluster import check_versions, least_loaded, working_nodes
-from .ray_session import connect, is_connected, local_cores
+from .ray_session import connect, is_connected
 
 ACTOR_BYTES = 250 * 2**20  # an actor that has used numba, with room for its agents
 ACTORS_PER_CORE = 8  # past this, more actors only wait for one another
+MOST_CORES_ASKED = 1000  # of an autoscaler
 ACTOR_THREADS = 3  # beside the one that steps: a save, a frame from a peer, a ping
 
 _lock = threading.Lock()
@@ -37,14 +38,15 @@ class Capacity(NamedTuple):
             )
 
 
-def capacity(where: Where) -> Capacity:
-    """What the Ray at `where` can carry. A private Ray is not started to find out."""
+def capacity(where: RunOptions) -> Capacity:
+    """What the Ray at `where` can carry, once grown. A private Ray is not started to find out."""
     if where.cluster or is_connected():
         ray = connect(where)
+        autoscaling.grow_to(ray, min(where.actors or 1, MOST_CORES_ASKED))
         resources = ray.cluster_resources()
         cores = max(1, int(resources.get("CPU", 1)))
         return Capacity(cores, max(1, int(resources.get("memory", 0)) // ACTOR_BYTES))
-    return Capacity(local_cores(), max(1, psutil.virtual_memory().available // ACTOR_BYTES))
+    return Capacity(local_cores(), max(1, free_memory() // ACTOR_BYTES))
 
 
 def lease(ray: Any, count: int) -> list[Any]:

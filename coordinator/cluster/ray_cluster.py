@@ -6,7 +6,6 @@ Left alone, Ray meets most mistakes here with a minute of retries, so each is lo
 import logging
 import os
 import socket
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -22,6 +21,7 @@ from ..version import VERSION
 
 ANSWER_SECONDS = 3
 PROBE_SECONDS = 30
+CORELESS_SECONDS = 600  # an autoscaler may need minutes to bring the first worker
 FRESH_SECONDS = 1  # how long a node's answer, or its silence, is remembered
 # Ray speaks gRPC, and any HTTP/2 server answers this greeting with a SETTINGS frame.
 _GREETING, _SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0", b"\4"
@@ -47,24 +47,22 @@ _last_roll_call: tuple[float, list[Node], list[Node]] = (0.0, [], [])  # when, a
 
 def join(address: str) -> None:
     """Connect this process to the cluster whose head is at `address`."""
+    _check_token_file()
+    if os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH") or _saved_token():
+        os.environ.setdefault("RAY_AUTH_MODE", "token")  # older releases would not send it
+    os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")  # nor keep from advising this
     if address == "auto":
         address = _running_cluster()
     _check_answers(address)
     import ray
-    from ray._common.utils import env_bool
-    from ray._private import ray_constants
     from ray.exceptions import AuthenticationError
 
-    # A private Ray that ran earlier in this process turned it off.
-    ray_constants.ENABLE_RAY_CLUSTER = env_bool(
-        ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, sys.platform == "linux"
-    )
-    # Under `uv run`, Ray would upload the working folder to the cluster unasked.
-    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = env_bool("RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
+    from . import ray_internals
+
     _check_has_token(address)
     try:
         _check_is_member(address)
-        with keeping_handlers():  # Ray would take SIGTERM for itself
+        with keeping_handlers(), ray_internals.without_uploads():  # Ray would take SIGTERM
             ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except InputError:
         raise
@@ -74,6 +72,8 @@ def join(address: str) -> None:
                 f"The Ray cluster at {address} needs a token, but RAY_AUTH_MODE is disabled "
                 "here. Unset it, and put the cluster's token in RAY_AUTH_TOKEN."
             ) from None
+        if not ray_internals.reload_token():
+            raise _no_token(address) from None
         raise InputError(
             f"The Ray cluster at {address} refused this process's token. {_TOKEN_FIX}"
         ) from None
@@ -163,11 +163,10 @@ def listed_nodes(ray: Any) -> list[Node]:
 
 
 def _running_cluster() -> str:
-    """What `auto` stands for. Ray may name a cluster that has since ended."""
-    from ray._private import services
+    from . import ray_internals
 
     try:
-        return services.get_ray_address_from_environment("auto", None)
+        return ray_internals.running_cluster()
     except ConnectionError:
         raise InputError(
             "`address` is auto, but no Ray cluster runs on this machine. Start one with "
@@ -207,38 +206,40 @@ def _silence(host: str, port: int) -> str | None:
         return getattr(error, "strerror", None) or str(error)
 
 
-def _check_has_token(address: str) -> None:
-    from ray import _raylet
-    from ray._private.authentication.authentication_utils import is_token_auth_enabled
-
-    if not is_token_auth_enabled():
-        return
+def _check_token_file() -> None:
     file = os.environ.get("RAY_AUTH_TOKEN_PATH")
-    if file and not os.environ.get("RAY_AUTH_TOKEN"):
+    is_off = os.environ.get("RAY_AUTH_MODE", "").lower() == "disabled"
+    if file and not os.environ.get("RAY_AUTH_TOKEN") and not is_off:
         try:
             problem = None if Path(file).read_bytes().strip() else "It is empty"
         except OSError as error:
             problem = error.strerror
         if problem:  # Ray would abort the process
             raise InputError(f"RAY_AUTH_TOKEN_PATH names {file}, which gives no token: {problem}.")
-    tokens = _raylet.AuthenticationTokenLoader.instance()  # pyright: ignore
-    tokens.reset_cache()  # it may hold a private Ray's token, or one that was refused
-    if not tokens.has_token(ignore_auth_mode=True):
-        raise InputError(
-            f"This process has no token for the Ray cluster at {address}. {_TOKEN_FIX}"
-        )
+
+
+def _saved_token() -> bool:
+    return os.path.isfile(os.path.expanduser("~/.ray/auth_token"))
+
+
+def _check_has_token(address: str) -> None:
+    from . import ray_internals
+
+    if ray_internals.is_token_auth_enabled() and not ray_internals.reload_token():
+        raise _no_token(address)
+
+
+def _no_token(address: str) -> InputError:
+    return InputError(f"This process has no token for the Ray cluster at {address}. {_TOKEN_FIX}")
 
 
 def _check_is_member(address: str) -> None:
     """A Ray program talks to its cluster through the node that runs on its own machine."""
-    from ray import _raylet
-    from ray._private import services
+    from . import ray_internals
 
     with _muted_stderr():  # Ray's core would print a refused token's error, as well as raise it
-        head = _raylet.GcsClient(address=address)  # pyright: ignore
-        nodes = head.get_all_node_info(timeout=PROBE_SECONDS)
-    alive = {node.node_id.hex() for node in nodes.values() if node.state == node.ALIVE}
-    if alive.isdisjoint(services.find_node_ids()):
+        is_member = ray_internals.has_node_here(address, PROBE_SECONDS)
+    if not is_member:
         raise InputError(
             f"This machine is not a node of the Ray cluster at {address}. {_RUN_INSIDE} "
             f"`ray start --address {address} --num-cpus 0` makes this machine a node."

@@ -29,6 +29,7 @@ from ..version import VERSION
 from . import actor_pool
 from .ray_cluster import version_mismatch
 from .ray_session import connect
+from .rehearsal import start_ray_and_rehearse
 
 PATIENCE_SECONDS = 2  # how long a reply may take before the actors are pinged
 FROZEN_SECONDS = 10  # an actor answers a ping while it computes, so one that does not is frozen
@@ -42,6 +43,7 @@ _epochs = itertools.count()
 class RayPlacement(Placement):
     def __init__(self, plan: StationPlan, options: RunOptions) -> None:
         super().__init__(plan, options)
+        start_ray_and_rehearse(plan.simulation, len(plan.blocks), options)
         self._ray = connect(options)
         self.actors = actor_pool.lease(self._ray, len(plan.blocks))
         self.wire.nodes[COORDINATOR] = self._ray.get_runtime_context().get_node_id()

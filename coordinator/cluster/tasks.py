@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ..errors import RunError
 from ..inputs.where import Where
 from ..version import VERSION
-from .ray_cluster import check_versions, least_loaded, listed_nodes, lost_nodes
+from .ray_cluster import CORELESS_SECONDS, check_versions, least_loaded, listed_nodes, lost_nodes
 from .ray_session import connect
 
 Outcome = TypeVar("Outcome")
@@ -18,7 +18,6 @@ Arguments = tuple[Any, ...]
 RETRIES = 3  # of a task whose worker dies
 RECOUNT_SECONDS = 1  # nodes come and go, so the cores are counted again this often
 QUIET_SECONDS = 2  # when no task has ended for this long, the nodes are asked whether they live
-CORELESS_SECONDS = 600  # an autoscaler may need minutes to bring the first worker
 
 
 class WorkerDied(Exception):

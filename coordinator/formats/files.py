@@ -1,6 +1,9 @@
 """Writing users' files so that a failure loses nothing."""
 
+import errno
 import os
+import sys
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +12,7 @@ from ..errors import InputError, RunError
 
 PathLike = str | os.PathLike[str]
 MANIFEST = "_study.json"  # marks a results folder; Parquet readers skip such names
+IN_USE_SECONDS = 1 if sys.platform == "win32" else 0  # virus scanners and indexers soon let go
 
 
 class WriteError(OSError, RunError):
@@ -16,6 +20,16 @@ class WriteError(OSError, RunError):
 
     def __str__(self) -> str:
         return f"Cannot write {self.filename}: {self.strerror}. Make room, or choose another place."
+
+
+class InUse(WriteError):
+    """Windows replaces no file that a program has open."""
+
+    def __str__(self) -> str:
+        return (
+            f"Cannot replace {self.filename}: {self.strerror}. Close the program that has it "
+            "open, or choose another name."
+        )
 
 
 def writable(
@@ -86,7 +100,7 @@ def replacing(path: Path) -> Iterator[Path]:
         with naming_errors(path, partial):
             yield partial
             _sync(partial, os.O_RDWR)
-            partial.replace(path)
+        _replace(path, partial)
         with suppress(OSError):  # not every system can sync a folder
             _sync(path.parent, os.O_RDONLY)
     finally:
@@ -103,6 +117,21 @@ def naming_errors(path: Path, written_as: Path | None = None) -> Iterator[None]:
         if not error.errno or error.filename not in (None, str(written_as or path)):
             raise
         raise WriteError(error.errno, os.strerror(error.errno), str(path)) from None
+
+
+def _replace(path: Path, partial: Path) -> None:
+    deadline = time.monotonic() + IN_USE_SECONDS
+    while True:
+        try:
+            with naming_errors(path, partial):
+                partial.replace(path)
+            return
+        except WriteError as error:
+            if error.errno != errno.EACCES:
+                raise
+            if time.monotonic() >= deadline:
+                raise InUse(error.errno, error.strerror, str(path)) from None
+        time.sleep(0.05)
 
 
 def _sync(path: Path, mode: int) -> None:

@@ -29,6 +29,7 @@ from .sweep_options import STEP_SECONDS
 
 _POLL_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1
+_WINDOWS_FAULTS = 0xC0000000
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 Rows = list[dict[str, Any]]
 
@@ -52,6 +53,7 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # out of reach of Ctrl-C, which the parent handles
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # and so on Windows
         )
         self._news = _read_in_background(self.process.stdout, lambda: None)
         self._sent: tuple[Any, Any] = (None, None)
@@ -142,6 +144,8 @@ def _pickled(code: Any) -> bytes:
 
 
 def _crash(status: int) -> Exception:
+    if status >= _WINDOWS_FAULTS:
+        return RunStopped(f"The run crashed: Windows ended it with the fault 0x{status:X}.")
     if status >= 0:
         return RunStopped(f"The run crashed: its process exited with status {status}.")
     if -status == signal.SIGKILL:  # perhaps for the memory that other runs took, so it is retried

@@ -1,12 +1,12 @@
 """Writes a results folder so that it can be read, and resumed, after a kill at any moment.
 
-New rows are added by replacing the last Parquet file with a longer one, until it is full. A reader
-therefore never sees half a file or a row twice, and a long sweep leaves few files.
+New rows are added by replacing the last Parquet file with a longer one, until it is full or in use.
+A reader therefore never sees half a file or a row twice, and a long sweep leaves few files.
 """
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError, RunError
-from ..formats.files import MANIFEST, replacing
+from ..formats.files import MANIFEST, InUse, replacing
 from .results_folder import FAILED, FINISHED, ORDER, Manifest, Results, in_order, open_results
 from .study_plan import StudyPlan
 
@@ -42,12 +42,18 @@ class _Parts:
 
     def add(self, rows: list[dict[str, Any]]) -> None:
         added = pa.Table.from_pylist(rows, self._rows.schema)
-        if len(self._rows) >= PART_ROWS:
-            self._number, self._rows = self._number + 1, added.slice(0, 0)
-        longer = in_order(pa.concat_tables([self._rows, added]))
+        if len(self._rows) < PART_ROWS:
+            with suppress(InUse):  # by a reader, on Windows
+                self._write(pa.concat_tables([self._rows, added]))
+                return
+        self._number += 1
+        self._write(added)
+
+    def _write(self, rows: pa.Table) -> None:
+        rows = in_order(rows)
         with _durable(self._file) as stream:
-            pq.write_table(longer, stream, compression="zstd", write_page_checksum=True)
-        self._rows = longer
+            pq.write_table(rows, stream, compression="zstd", write_page_checksum=True)
+        self._rows = rows
 
 
 class Store:
@@ -127,6 +133,8 @@ def _durable(file: Path) -> Iterator[IO[bytes]]:
     try:
         with replacing(file) as partial, partial.open("wb") as stream:
             yield stream
+    except InUse:
+        raise
     except OSError as error:
         raise RunError(
             f"Cannot write to {file.parent}: {error.strerror or error}. The runs stored so far "

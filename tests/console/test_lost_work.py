@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import signal
 import socket
 import subprocess
@@ -152,16 +151,17 @@ def assert_both_files_kept():
 @pytest.mark.parametrize(
     ("backend", "ending", "send"),
     [
-        ("inline", signal.SIGTERM, os.kill),
-        pytest.param("ray", signal.SIGTERM, os.killpg, marks=pytest.mark.own_ray),
+        ("inline", signal.SIGTERM, "kill"),
+        pytest.param("ray", signal.SIGTERM, "killpg", marks=pytest.mark.own_ray),
     ],
 )
+@pytest.mark.posix
 def test_a_signal_ends_a_command_as_ctrl_c_does(backend, ending, send):
     with under_way(backend) as command:
         assert run([*GOSSIP, "--backend=inline", "--record=m.rec"]) == 2
         children = psutil.Process(command.pid).children(recursive=True)
         for _ in range(2):  # as `timeout` does
-            send(command.pid, ending)
+            getattr(os, send)(command.pid, ending)
             time.sleep(0.01)
         errors = command.communicate(timeout=60)[1]
     assert (command.returncode, errors) == (128 + ending, "teamwire: Interrupted.\n")
@@ -170,6 +170,7 @@ def test_a_signal_ends_a_command_as_ctrl_c_does(backend, ending, send):
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
 
+@pytest.mark.posix
 def test_a_closed_terminal_ends_the_page_quietly():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -189,8 +190,9 @@ def test_a_closed_terminal_ends_the_page_quietly():
             ui.kill()
 
 
+@pytest.mark.posix
 def test_a_closed_terminal_keeps_the_files():
-    window, terminal = pty.openpty()
+    window, terminal = os.openpty()
     with under_way("inline", stdout=terminal, stderr=terminal, **HANGS_UP) as command:
         os.close(terminal)
         os.close(window)

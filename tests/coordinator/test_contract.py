@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from teamwire.teamsim import TeamSim
 from tests.coordinator.beacons import TALK, Beaconing, Beacons
 from tests.coordinator.messaging.test_links import LINKS
 from tests.paths import ROOT
+from tests.signals import KILL
 
 INLINE = {"backend": "inline"}
 BAD_LINKS = {"loss": 20, "latency": 1, "jitter": 2, "retries": 1, "bandwidth": 200}
@@ -52,7 +52,7 @@ def test_one_result_on_actors_and_after_a_kill(reach):
     inputs = BAD_LINKS | {"reach": reach, "steps": 80}
     with start(Beacons, actors=3, **inputs) as mission:
         mission.advance(37)
-        os.kill(mission.placement.wire.pids[1], signal.SIGKILL)
+        os.kill(mission.placement.wire.pids[1], KILL)
         mission.advance()
         result = mission.result()
     assert outcome(result) == outcome(run(Beacons, **INLINE | inputs))

@@ -1,11 +1,11 @@
 """Small simulations with one trait each, built on the gossip example."""
 
 import os
-import signal
 
 import numpy as np
 
 from examples.gossip import SHARES, Gossip, GossipHost
+from tests.signals import KILL
 
 
 def with_host(host_class):
@@ -38,7 +38,7 @@ def once(flag_file, signal_number):
 
 
 def die():
-    os.kill(os.getpid(), signal.SIGKILL)
+    os.kill(os.getpid(), KILL)
 
 
 class Flooding(GossipHost):

@@ -65,6 +65,7 @@ def test_weights_that_have_slipped_are_refused(model, tmp_path):
         Model.load(tmp_path / "m")
 
 
+@pytest.mark.posix
 def test_a_pipe_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "model")
     with pytest.raises(InputError, match="no such file"):

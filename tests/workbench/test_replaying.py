@@ -1,6 +1,5 @@
 import itertools
 import json
-import signal
 import time
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from teamwire.coordinator.records.recording import SIGNATURE, Part
 from teamwire.workbench import replay, run
 from tests.coordinator.toys import acting_at, once
 from tests.paths import FORMAT_1
+from tests.signals import KILL
 
 INLINE = {"backend": "inline", "steps": 60}
 PLANNER = """
@@ -82,7 +82,7 @@ def test_a_recording_made_on_actors_verifies_anywhere(start, changes):
 
 @pytest.mark.ray
 def test_a_recording_is_whole_after_an_actor_dies(tmp_path):
-    dying = acting_at(25, once(tmp_path / "died", signal.SIGKILL))
+    dying = acting_at(25, once(tmp_path / "died", KILL))
     result = run(dying, changes={10: {"loss": 20}}, record="m.rec", steps=60, actors=2)
     assert result.wire.restarts == 1
     assert verified(simulation=Gossip)[:4] == (True, 60, result.digest, result.digest)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ....coordinator.cluster.ray_session import local_cores
+from ....coordinator.cluster.machine import local_cores
 from ....coordinator.contract import Simulation
 from ....coordinator.engine.run_options import RunOptions
 from ....coordinator.errors import InputError, suggest

@@ -1,6 +1,5 @@
 import math
 import os
-import signal
 import statistics
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from teamwire.workbench import run
 from teamwire.workbench.simulations import find_simulation
 from tests.agents.teams import ended, rebuilt_often
 from tests.paths import ROOT
+from tests.signals import KILL
 
 ALLOCATORS = ("greedy", "auction", "cbba", "tokens")
 ALL = ("push-sum", "rumour", *ALLOCATORS)
@@ -122,7 +122,7 @@ def test_one_digest_on_actors_and_after_one_is_killed():
             mission.advance(3)
             mission.save()
             if name in ("push-sum", "cbba"):
-                os.kill(mission.placement.wire.pids[1], signal.SIGKILL)
+                os.kill(mission.placement.wire.pids[1], KILL)
             mission.advance()
             result = mission.result()
         assert result.digest == run(name, backend="inline", **inputs).digest

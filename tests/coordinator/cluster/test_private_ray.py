@@ -1,56 +1,74 @@
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-import types
 from pathlib import Path
 from unittest import mock
 
 import psutil
 import pytest
 
-from teamwire.coordinator.cluster import janitor, ray_session
+from teamwire.coordinator.cluster import janitor, private_ray
+from teamwire.coordinator.cluster.ray_session import connect
+from teamwire.coordinator.inputs.where import Where
+from tests.paths import ROOT
 
 TEAMWIRE = str(Path(sys.executable).with_name("teamwire"))
+HOMES = ("HOME", "USERPROFILE")
 
 
 def test_every_quiet_setting_is_in_force_when_ray_starts(monkeypatch):
-    """Starts no Ray: a stand-in notes what `ray.init` would have met."""
-    seen = {}
+    """Starts no Ray: a stand-in for `ray.init` tries what the real one would do."""
+    ray, seen = private_ray.import_ray(), {}
+    from ray._private import node, ray_constants, services
 
     def init(**arguments):
         seen.update(os.environ, arguments=arguments)
-        seen["bootstrap"] = (Path.home() / "ray_bootstrap_config.yaml").read_text()
+        head = mock.create_autospec(node.Node, instance=True)
+        node.Node.start_api_server(head, include_dashboard=False, raise_on_failure=False)
+        node.Node.start_monitor(head)
+        assert head.mock_calls == []
+        assert services.get_node_ip_address() in ("127.0.0.1", "::1")
+        assert not ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
 
-    constants = types.SimpleNamespace(ENABLE_RAY_CLUSTER=True, RAY_ENABLE_UV_RUN_RUNTIME_ENV=True)
-    context = types.SimpleNamespace(get_node_id=lambda: "node")
-    stand_in = types.SimpleNamespace(init=init, get_runtime_context=lambda: context)
-    monkeypatch.setitem(sys.modules, "ray", stand_in)
-    monkeypatch.setitem(sys.modules, "ray._private", types.SimpleNamespace(ray_constants=constants))
-    monkeypatch.setitem(sys.modules, "ray._raylet", mock.Mock())
+    monkeypatch.setattr(ray, "init", init)
+    monkeypatch.setattr(services, "node_ip_address_from_perspective", lambda *_: "outward")
+    monkeypatch.setattr("teamwire.coordinator.cluster.ray_internals.reload_token", bool)
+    monkeypatch.setattr("atexit.register", lambda _, cleaner: seen.update(cleaner=cleaner))
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "1")
     before = dict(os.environ)
 
-    ray_session._start_private()
+    private_ray.start()
 
-    assert seen["bootstrap"].strip() == "{}"
-    assert seen["HOME"] != before["HOME"]
-    assert not seen["PYTHONUSERBASE"].startswith(seen["HOME"])
-    assert not seen["XDG_CACHE_HOME"].startswith(seen["HOME"])
+    seen["cleaner"].communicate(b"\n")
+    assert not Path(seen[janitor.MARK]).exists()
+    assert [seen.get(name) for name in HOMES] == [before.get(name) for name in HOMES]
     assert seen["RAY_USAGE_STATS_ENABLED"] == "0"
     assert seen["RAY_USAGE_STATS_REPORT_URL"].startswith("http://127.0.0.1:")
     assert seen["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
     assert seen["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] == "0"
-    assert not constants.ENABLE_RAY_CLUSTER
-    assert not constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
     assert seen["RAY_AUTH_MODE"] == "token"
     assert len(seen["RAY_AUTH_TOKEN"]) >= 64
     assert seen["arguments"]["address"] == "local"
     assert seen["arguments"]["include_dashboard"] is False
+    assert seen["arguments"]["resources"] == {"TPU": 0}
     assert dict(os.environ) == before
+
+
+def test_only_the_api_server_asks_clouds_or_reports_usage():
+    """Else leaving it out would not keep this release of Ray quiet."""
+    root = Path(private_ray.import_ray().__file__).parent
+    calls = re.compile(
+        rb"(get_cluster_config_to_report|from_metadata_requests|report_usage_data)\("
+    )
+    parts = ("_private", "_common", "dashboard", "util")
+    files = [file for part in parts for file in (root / part).rglob("*.py")]
+    callers = {file.name for file in files if calls.search(file.read_bytes())}
+    assert callers == {"usage_lib.py", "usage_stats_head.py"}
 
 
 def ray_processes(command):
@@ -72,7 +90,8 @@ def survivors(processes, seconds):
 
 
 @pytest.mark.own_ray
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGINT, 9])
+@pytest.mark.posix
 def test_it_stays_on_loopback_and_leaves_nothing_behind(ending, tmp_path):
     with subprocess.Popen(
         [TEAMWIRE, "team", "--steps", "1000000"],
@@ -88,6 +107,7 @@ def test_it_stays_on_loopback_and_leaves_nothing_behind(ending, tmp_path):
             sockets = [
                 s for p in [psutil.Process(command.pid), *processes] for s in p.net_connections()
             ]
+            commands = " ".join(word for p in processes for word in p.cmdline())
             # A terminal sends Ctrl-C to the whole group; `kill -9` reaches the command alone.
             (os.killpg if ending == signal.SIGINT else os.kill)(command.pid, ending)
             errors = command.communicate(timeout=60)[1]
@@ -97,6 +117,7 @@ def test_it_stays_on_loopback_and_leaves_nothing_behind(ending, tmp_path):
     assert sum(s.status == psutil.CONN_LISTEN for s in sockets) >= 5
     hosts = {end.ip.removeprefix("::ffff:") for s in sockets for end in (s.laddr, s.raddr) if end}
     assert hosts <= {"127.0.0.1", "::1"}
+    assert not re.search(r"dashboard\.py|agent\.py|monitor\.py", commands)
     assert survivors(processes, 5) == []
     assert not Path(folder).exists()
     assert list(tmp_path.iterdir()) == []
@@ -106,8 +127,8 @@ def test_it_stays_on_loopback_and_leaves_nothing_behind(ending, tmp_path):
 
 USERS_PROGRAM = """
 import os, pathlib, sys
-from teamwire.coordinator.ray_session import private_environment
-os.environ.update(private_environment(pathlib.Path(sys.argv[1])))
+from testbed.plain_ray import quiet_environment
+os.environ.update(quiet_environment(pathlib.Path(sys.argv[1])))
 import ray
 ray.init(address="local", include_dashboard=False, _temp_dir=sys.argv[1])
 node = ray.get_runtime_context().get_node_id()
@@ -123,8 +144,35 @@ assert [n["NodeID"] for n in ray.nodes()] == [node]
 
 @pytest.mark.own_ray
 def test_a_programs_own_ray_is_used_and_left_running():
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
-        subprocess.run([sys.executable, "-c", USERS_PROGRAM, folder], check=True)
+    with tempfile.TemporaryDirectory(
+        dir=private_ray._short_temp(), ignore_cleanup_errors=True
+    ) as folder:
+        subprocess.run([sys.executable, "-c", USERS_PROGRAM, folder], check=True, cwd=ROOT)
+
+
+@pytest.mark.ray
+def test_workers_have_the_users_home_and_may_have_a_runtime_environment():
+    ray = connect(Where())
+    look = ray.remote(lambda: (Path.home(), os.environ.get("ASKED")))
+    asked = look.options(runtime_env={"env_vars": {"ASKED": "yes"}})
+    assert ray.get([look.remote(), asked.remote()]) == [(Path.home(), None), (Path.home(), "yes")]
+
+
+WITHOUT_RAY = """
+import sys
+sys.modules["ray"] = None
+from teamwire.console.main import run
+team = ["team", "--members", "12", "--steps", "2", "--json"]
+print([run(team + more) for more in ([], [], ["--backend", "ray"], ["--address", "auto"])])
+"""
+
+
+def test_without_ray_a_mission_runs_inline_and_says_so_once():
+    ended = subprocess.run([sys.executable, "-c", WITHOUT_RAY], capture_output=True, text=True)
+    assert ended.stdout.splitlines()[-1] == "[0, 0, 2, 2]"
+    said, *refusals = ended.stderr.splitlines()
+    assert re.fullmatch("Ray is not installed.*Running inline.*", said)
+    assert [" to run inline, or install" in line for line in refusals] == [True, True]
 
 
 def test_an_inline_run_does_not_import_ray():

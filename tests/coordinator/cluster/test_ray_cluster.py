@@ -76,7 +76,7 @@ def test_a_token_file_without_a_token_is_named(tmp_path, monkeypatch, content, c
     monkeypatch.delenv("RAY_AUTH_TOKEN", raising=False)
     monkeypatch.setenv("RAY_AUTH_TOKEN_PATH", str(file))
     with pytest.raises(InputError, match=f"RAY_AUTH_TOKEN_PATH names {file}.*{cause}"):
-        ray_cluster._check_has_token("head:6379")
+        ray_cluster.join("127.0.0.1:9")
 
 
 def listing(*nodes):

@@ -1,5 +1,4 @@
 import random
-import signal
 import subprocess
 import sys
 import time
@@ -135,7 +134,7 @@ def test_a_killed_process_leaves_a_recording(file):
         "mission = start(backend='inline', members=30, record=sys.argv[1])\n"
         "mission.advance(20); mission.change(ttl=1); mission.advance(17); os.kill(os.getpid(), 9)"
     )
-    assert subprocess.run([sys.executable, "-c", code, file]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", code, file]).returncode in (9, -9)
     recording = open_recording(file)
     assert (recording.steps, recording.complete, recording.changes) == (37, False, {20: {"ttl": 1}})
 

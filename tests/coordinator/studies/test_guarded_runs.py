@@ -1,4 +1,4 @@
-import ctypes
+import faulthandler
 import os
 import signal
 import subprocess
@@ -29,10 +29,11 @@ def spin_compiled(turns):
     return turns
 
 
+SEGFAULT = "The run crashed" if sys.platform == "win32" else "Segmentation fault"
 FAULTS = {
     "loop": (spin, "time limit of 0.5 s"),
     "compiled": (lambda: spin_compiled(1), "time limit of 0.5 s"),
-    "segfault": (lambda: ctypes.string_at(0), "Segmentation fault"),
+    "segfault": (lambda: faulthandler._sigsegv(), SEGFAULT),
     "exit": (lambda: os._exit(0), "exited with status 0"),
     "memory": (lambda: bytes(2**60), "out of memory"),
     "chatter": (lambda: (print("hello"), os.write(1, b"hello")), None),
@@ -92,7 +93,8 @@ def test_code_that_cannot_leave_its_process_is_refused_by_cause(tmp_path):
         sweep(study(simulation="observe", fixed=fixed), tmp_path, backend="inline")
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("sent", ["SIGINT", "SIGKILL"])
+@pytest.mark.posix
 def test_no_process_outlives_a_sweep_that_is_ended_in_a_compiled_loop(tmp_path, sent):
     fixed = {"fault": "compiled", "name": str(tmp_path / "begun")}
     faulty = {"simulation": f"{__file__}:Faulty", "fixed": fixed}
@@ -103,6 +105,6 @@ def test_no_process_outlives_a_sweep_that_is_ended_in_a_compiled_loop(tmp_path, 
             time.sleep(0.05)
         (child,) = psutil.Process(command.pid).children()
         time.sleep(0.5)
-        command.send_signal(sent)
+        command.send_signal(signal.Signals[sent])
     psutil.wait_procs([child], timeout=1)
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE

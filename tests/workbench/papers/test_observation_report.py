@@ -68,6 +68,6 @@ def test_text_in_a_report_stays_text(tmp_path):
     report.heading("<script>")
     report.paragraph("<script>")
     report.table(["<script>"], [["<script>"], [Cell("<script>", "bad")]], "<script>")
-    page = report.save(tmp_path / "report.html").read_text()
+    page = report.save(tmp_path / "report.html").read_text("utf-8")
     assert "<script>" not in page
     assert page.count("&lt;script&gt;") == 8

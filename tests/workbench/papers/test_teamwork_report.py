@@ -28,7 +28,7 @@ def test_the_report_has_every_section(tmp_path, monkeypatch):
         progress=lambda *step: steps.append(step),
         backend="inline",
     )
-    page = report.read_text()
+    page = report.read_text("utf-8")
     for words in ("Figure 2", "Figure 3", "TTL alone", rivals.BOOSTED, rivals.GRADIENT, "quick"):
         assert words in page
     assert page.count("<img") >= 4

@@ -1,7 +1,7 @@
 import contextlib
+import errno
 import json
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -14,6 +14,7 @@ import pytest
 
 from teamwire.agents import observe
 from teamwire.coordinator import open_results
+from teamwire.coordinator.cluster.machine import local_cores
 from teamwire.coordinator.errors import InputError
 from teamwire.coordinator.formats.toml_files import read_toml
 from teamwire.coordinator.studies import store, sweep_tasks, sweeping
@@ -180,7 +181,7 @@ def test_ctrl_c_stores_what_had_finished(tmp_path):
 @pytest.mark.parametrize("backend", ["inline", pytest.param("ray", marks=pytest.mark.own_ray)])
 def test_a_killed_sweep_is_readable_and_finishes_to_the_same_rows(tmp_path, backend):
     file, folder = tmp_path / "study.toml", tmp_path / "out"
-    pause = 0.01 * (1 if backend == "inline" else len(os.sched_getaffinity(0)))
+    pause = 0.01 * (1 if backend == "inline" else local_cores())
     file.write_text(f"simulation = '{DICE}'\nruns = 450\n[fixed]\npause = {pause}")
     with start(file, folder, backend) as command:
         while not (any(folder.glob("runs-*")) and len(open_results(folder).table())):
@@ -214,6 +215,8 @@ def test_a_killed_worker_changes_no_row(tmp_path):
 
 
 def test_a_full_disk_ends_the_sweep_and_keeps_what_was_stored(tmp_path):
+    resource = pytest.importorskip("resource", reason="Windows limits no file's size")
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
@@ -226,6 +229,22 @@ def test_a_full_disk_ends_the_sweep_and_keeps_what_was_stored(tmp_path):
     assert "stored so far are intact" in message
     assert "Traceback" not in message
     assert 10 <= len(pd.read_parquet(folder)) < 2000
+
+
+def test_a_reader_with_an_open_file_does_not_stop_a_sweep(tmp_path, monkeypatch):
+    inline(study(runs=3), tmp_path)
+    held, replace = tmp_path / "runs-00000.parquet", Path.replace
+
+    def as_on_windows(partial, target):
+        if target == held:
+            raise PermissionError(errno.EACCES, "Access is denied", str(partial))
+        return replace(partial, target)
+
+    if sys.platform != "win32":
+        monkeypatch.setattr(Path, "replace", as_on_windows)
+    with held.open("rb"):
+        assert inline(study(runs=8), tmp_path).ran == 5
+    assert rows(tmp_path)["replication"].tolist() == list(range(8))
 
 
 def test_damage_and_a_newer_format_are_named(tmp_path):

@@ -106,7 +106,7 @@ def better(first: Any, second: Any) -> str:
 
 def verdicts(observed: dict[Setting, Observations]) -> list[Verdict]:
     """Ours beside the paper's, for each cell of its Tables 1 to 3."""
-    lines = (Path(__file__).parent / "data" / "luke-verdicts.csv").read_text().splitlines()
+    lines = (Path(__file__).parent / "data" / "luke-verdicts.csv").read_text("utf-8").splitlines()
     cells = []
     for row in csv.DictReader(line for line in lines if not line.startswith("#")):
         place = Setting()._replace(**{name: float(row[name]) for name in FACTORS})

@@ -1,7 +1,6 @@
 """Observation without a base: what a peer can know, and how it gets to know it."""
 
 import os
-import signal
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from teamwire.agents import Observation, ObservationConfig, observe, start
 from teamwire.agents.observation.planners import BUILT_IN
 from teamwire.coordinator import InputError
 from teamwire.coordinator.studies.batch import run_batch
+from tests.signals import KILL
 
 PEERS = {"sharing": "peers", "subset_size": 1, "backend": "inline", "steps": 120}
 TOKEN_BYTES = 23
@@ -217,7 +217,7 @@ def test_digests_and_pictures_agree_on_actors_and_after_a_kill():
         mission.advance(41)
         mission.rebuild()
         mission.advance(20)
-        os.kill(mission.placement.wire.pids[1], signal.SIGKILL)
+        os.kill(mission.placement.wire.pids[1], KILL)
         mission.advance()
         result = mission.result()
     inline = observe(**options)

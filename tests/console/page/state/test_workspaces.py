@@ -37,6 +37,7 @@ def advance(workspace, steps):
     return workspace.overviews[0]
 
 
+@pytest.mark.posix
 def test_no_file_outside_the_folder_is_read(tabs, tmp_path, monkeypatch):
     outside, inside = tmp_path / "outside.py", tabs.launcher.folder.path
     outside.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
