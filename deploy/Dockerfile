@@ -10,7 +10,7 @@ RUN apt-get update \
     && install --directory --owner teamwire /results
 
 RUN --mount=target=/source,readwrite pip install --no-cache-dir "/source[cluster]"
-COPY deploy/ray.env deploy/start-node /opt/teamwire/
+COPY deploy/node-address deploy/ray.env deploy/start-node /opt/teamwire/
 COPY examples /opt/teamwire/examples
 
 USER 1000
@@ -20,7 +20,11 @@ WORKDIR /results
 # Without this file, Ray asks three clouds' metadata servers where it is running.
 RUN echo '{}' >"$HOME/ray_bootstrap_config.yaml"
 
-# Compile the simulations once, instead of in every new container.
-RUN teamwire team --backend inline --steps 20 && teamwire observe --backend inline --steps 20
+# Compile the simulations once, instead of in every new container. numba would compile for the very
+# processor that builds the image. If every node has AVX2, add --build-arg PROCESSOR=x86-64-v3.
+ARG PROCESSOR=generic
+ENV NUMBA_CPU_NAME=$PROCESSOR NUMBA_CPU_FEATURES=""
+RUN teamwire team --backend inline --actors 2 --steps 20 \
+    && teamwire observe --backend inline --subset-size 6 --actors 2 --steps 20
 
 CMD ["teamwire", "--help"]

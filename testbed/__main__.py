@@ -7,12 +7,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import checks, measurements, network
+from . import checks, deployments, measurements, network
 from .cluster import Cluster, Failed
 from .workloads import WORKLOADS
 
 PARTS: dict[str, Callable[..., Iterator[str]]] = {
     "results": checks.same_results,
+    "own-files": checks.own_files,
     "wire": measurements.wire,
     "delay": measurements.delay,
     "job": checks.submitted_job,
@@ -20,7 +21,10 @@ PARTS: dict[str, Callable[..., Iterator[str]]] = {
     "late-node": checks.late_node,
     "crash": checks.crashes,
     "power-cut": checks.power_cuts,
+    "slurm": deployments.slurm,
+    "autoscaler": deployments.autoscaler,
 }
+START_THEIR_OWN_RAY = ("slurm", "autoscaler")
 FOR_EACH_WORKLOAD = ("results", "crash", "power-cut")
 
 
@@ -55,7 +59,8 @@ def main() -> int:
         print(f"\n{name}: {PARTS[name].__doc__}", flush=True)
         began = time.monotonic()
         try:
-            cluster.assemble()
+            if name not in START_THEIR_OWN_RAY:
+                cluster.assemble()
             given = (cluster, workloads) if name in FOR_EACH_WORKLOAD else (cluster,)
             for line in PARTS[name](*given):
                 print(f"  {line}", flush=True)

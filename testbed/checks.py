@@ -18,11 +18,31 @@ from .cluster import (
     installed,
     is_running,
 )
-from .network import SHARED, Host, wait_until
+from .network import LOCAL, SHARED, Host, wait_until
 from .workloads import OBSERVE, STUDY, SWEEP, TEAM, Workload, on_laptop
 
 REFUSAL_SECONDS = 20  # on a busy machine; Ray's own time-outs are 30 s and more
 OTHER_VERSION = "0.0.1"
+OWN_FILES = {
+    "tuning.py": "GAIN = 3",
+    "rules/growth.py": "from tuning import GAIN\ndef grown(value):\n    return value * GAIN % 101",
+    "flock.py": """
+from teamwire.agents import Agent
+
+class Flock(Agent):
+    def start(self):
+        self.value = self.id
+        self.broadcast("say", value=self.value)
+
+    def on_say(self, sender, value):
+        from rules.growth import grown
+        self.value = grown(self.value + value)
+
+    def report(self):
+        return {"value": self.value}
+""",
+    "study.toml": 'simulation = "flock.py:Flock"\nruns = 12\nfixed = { members = 9, steps = 20 }',
+}
 
 
 def expect(holds: Any, otherwise: str) -> None:
@@ -49,6 +69,22 @@ def same_results(cluster: Cluster, workloads: Sequence[Workload]) -> Iterator[st
             f"{workload.name}: the laptop's result, from {placed} on 3 nodes, in "
             f"{ended.seconds:.1f} s (joined by {'RAY_ADDRESS' if by_variable else '--address'})"
         )
+
+
+def own_files(cluster: Cluster) -> Iterator[str]:
+    """A user's agent and the modules that it imports run on nodes that lack those files."""
+    for name, text in OWN_FILES.items():
+        for host in (cluster.head, cluster.laptop):
+            host.check("sh", "-c", 'mkdir -p "${0%/*}" && printf %s "$1" >"$0"', LOCAL / name, text)
+    mission = ("run", f"{LOCAL}/flock.py:Flock", "--members", 9, "--steps", 20, "--actors", 3)
+    there = cluster.teamwire(*mission).end().json()
+    here = Command(cluster.laptop, "teamwire", *mission, "--backend=inline", "--json").end().json()
+    expect(there["wire"]["nodes"] == 3, f"its wire was {there['wire']}")
+    expect(there["digest"] == here["digest"], "the mission differs from the laptop's")
+    yield "A mission on 3 nodes gives the laptop's digest"
+    swept = cluster.teamwire("sweep", LOCAL / "study.toml", "--out", SHARED / "own").end().json()
+    expect((swept["ran"], swept["failed"]) == (12, 0), f"the sweep said {swept}")
+    yield "A sweep finishes its 12 runs"
 
 
 def crashes(cluster: Cluster, workloads: Sequence[Workload]) -> Iterator[str]:

@@ -12,13 +12,20 @@ spec:
   rayClusterSpec:
     rayVersion: "2.61.0"
     authOptions: { mode: token }
+    enableInTreeAutoscaling: true
+    autoscalerOptions:
+      version: v2
+      idleTimeoutSeconds: 120
+      securityContext: &unprivileged
+        allowPrivilegeEscalation: false
+        capabilities: { drop: [ALL] }
     headGroupSpec:
       serviceType: ClusterIP
       rayStartParams:
         num-cpus: "0" # the head runs the command and the world, and hosts no agents
       template:
         spec:
-          automountServiceAccountToken: false
+          automountServiceAccountToken: true # the autoscaler asks Kubernetes for pods
           securityContext: &user { runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000 }
           containers:
             - name: head
@@ -29,9 +36,7 @@ spec:
                 - { name: RAY_health_check_period_ms, value: "1000" }
                 - { name: RAY_health_check_timeout_ms, value: "2000" }
                 - { name: RAY_health_check_failure_threshold, value: "5" }
-              securityContext: &unprivileged
-                allowPrivilegeEscalation: false
-                capabilities: { drop: [ALL] }
+              securityContext: *unprivileged
               resources:
                 requests: { cpu: "2", memory: 4Gi }
                 limits: { cpu: "2", memory: 4Gi }
@@ -43,7 +48,7 @@ spec:
     workerGroupSpecs:
       - groupName: workers
         replicas: 3
-        minReplicas: 1
+        minReplicas: 0
         maxReplicas: 100
         rayStartParams: {}
         template:

@@ -39,9 +39,13 @@ def test_kuberay_needs_a_token_and_publishes_nothing(name):
     spec = load(f"kuberay/{name}.yaml")["spec"]
     cluster = spec.get("rayClusterSpec", spec)
     assert cluster["authOptions"] == {"mode": "token"}
+    assert cluster["enableInTreeAutoscaling"]
+    assert cluster["headGroupSpec"]["template"]["spec"]["automountServiceAccountToken"]
     assert cluster["headGroupSpec"]["serviceType"] == "ClusterIP"
-    series = ".".join(cluster["rayVersion"].split(".")[:2])
-    assert f'"ray>={series},' in (ROOT / "pyproject.toml").read_text()
+    lowest, beyond = re.search(
+        r'"ray>=([\d.]+),<([\d.]+)', (ROOT / "pyproject.toml").read_text()
+    ).groups()
+    assert lowest <= cluster["rayVersion"] < beyond
     for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
         pod = group["template"]["spec"]
         (container,) = pod["containers"]
@@ -66,48 +70,66 @@ def test_the_image_is_not_root_and_is_given_all_that_it_installs():
 
 
 def run_with_stand_ins(folder, script, *arguments, **variables):
-    """Run a script that would start Ray; return the arguments and variables that Ray would get."""
-    report = (
-        "import json, os, sys\n"
-        "quiet = os.path.exists(os.path.expanduser('~/ray_bootstrap_config.yaml'))\n"
-        "print(json.dumps([sys.argv[1:], dict(os.environ), quiet]))"
+    """Run a script that would start Ray. Return how it ended, and what each program was given."""
+    note = (
+        f"#!{sys.executable}\nimport json, os, sys, time\n"
+        f"with open({str(folder / 'calls')!r}, 'a') as calls:\n"
+        "    print(json.dumps([' '.join(sys.argv[1:]), dict(os.environ)]), file=calls)\n"
+    )
+    node = (
+        "if os.environ.get('FAILS', '?') in sys.argv: sys.exit('No room for Ray')\n"
+        "print('Ray runtime started', flush=True)\n"
+        "time.sleep(300 * ('SLURM_JOB_NODELIST' in os.environ))"
     )
     stand_ins = {
-        "ray": f"#!{sys.executable}\n{report}",
-        "scontrol": "#!/bin/sh\necho first; echo second",
-        "srun": '#!/bin/sh\nwhile [ "$1" != env ]; do shift; done; exec "$@"',
+        "ray": note + node,
+        "ray_node": note + node,
+        "teamwire": note + "sys.exit(7)",
+        "python3": f'#!/bin/sh\n[ "$1" = -m ] && exec ray_node "$@"; exec {sys.executable} "$@"',
+        "hostname": '#!/bin/sh\n[ "$1" = -i ] && echo 127.0.1.1 || echo 10.77.0.5',
+        "scontrol": "#!/bin/sh\necho first; echo 127.0.0.2",
+        "srun": '#!/bin/sh\nwhile [ ! -f "$1" ]; do shift; done; NODE_IP=127.0.0.2 exec "$@"',
     }
     for name, text in stand_ins.items():
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
     variables |= {"PATH": f"{folder}:{PATH}", "HOME": str(folder)}
-    return json.loads(subprocess.check_output(["bash", DEPLOY / script, *arguments], env=variables))
+    command = ["bash", DEPLOY / script, *arguments]
+    ended = subprocess.run(command, env=variables, capture_output=True, text=True)
+    return ended, [json.loads(line) for line in (folder / "calls").read_text().splitlines()]
 
 
 @pytest.mark.parametrize(
-    ("role", "place"), [("head", "--head --port 6379"), ("first:6379", "--address first:6379")]
+    ("role", "place"),
+    [("head", "--head --port 6379"), ("127.0.0.2:6379", "--address 127.0.0.2:6379")],
 )
-def test_a_node_starts_with_the_settings(tmp_path, role, place):
-    arguments, variables, _ = run_with_stand_ins(
-        tmp_path, "start-node", role, "--num-cpus=3", NODE_IP="127.0.0.2", RAY_AUTH_MODE="disabled"
+def test_a_node_starts_with_the_settings_and_not_on_loopback(tmp_path, role, place):
+    _, [(arguments, variables)] = run_with_stand_ins(
+        tmp_path, "start-node", role, "--num-cpus=3", RAY_AUTH_MODE="disabled"
     )
-    assert " ".join(arguments) == f"start --block {place} --node-ip-address 127.0.0.2 --num-cpus=3"
+    assert arguments == f"start --block {place} --node-ip-address 10.77.0.5 --num-cpus=3"
     assert variables.items() >= SETTINGS.items()
+
+
+JOB = {"TEAMWIRE_DEPLOY": str(DEPLOY), "SLURM_JOB_NODELIST": "x"}
 
 
 def test_slurm_passes_the_command_on_with_a_secret_token(tmp_path):
-    job = {"SLURM_SUBMIT_DIR": str(tmp_path), "SLURM_JOB_NODELIST": "x", "SLURM_JOB_NUM_NODES": "2"}
-    arguments, variables, quiet = run_with_stand_ins(
-        tmp_path, "slurm.sbatch", "sweep", "my study.toml", TEAMWIRE_DEPLOY=str(DEPLOY), **job
-    )
-    assert arguments == [
-        *("symmetric-run", "--address", "first:6379", "--min-nodes", "2", "--"),
-        *("teamwire", "sweep", "my study.toml", "--address", "first:6379"),
-    ]
-    assert variables.items() >= SETTINGS.items()
-    assert len(variables["RAY_AUTH_TOKEN"]) == 64
-    assert quiet
-    assert not Path(variables["HOME"]).exists()
+    ended, calls = run_with_stand_ins(tmp_path, "slurm.sbatch", "sweep", "my study.toml", **JOB)
+    head, worker, command = (arguments for arguments, _ in calls)
+    assert head.startswith("-m teamwire.coordinator.cluster.ray_node start --block --head")
+    assert "--address 10.77.0.5:6379" in worker
+    assert (command, ended.returncode) == ("sweep my study.toml --address 10.77.0.5:6379", 7)
+    (token,) = {variables["RAY_AUTH_TOKEN"] for _, variables in calls}
+    assert len(token) == 64
+    assert all(v.items() >= (SETTINGS | {"HOME": str(tmp_path)}).items() for _, v in calls)
+
+
+@pytest.mark.parametrize(("failing", "started"), [("--head", 1), ("--address", 2)])
+def test_a_slurm_job_fails_if_ray_does(tmp_path, failing, started):
+    ended, calls = run_with_stand_ins(tmp_path, "slurm.sbatch", "team", FAILS=failing, **JOB)
+    assert (ended.returncode, len(calls)) == (1, started)
+    assert "No room for Ray" in ended.stderr
 
 
 @pytest.mark.skipif(
