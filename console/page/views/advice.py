@@ -12,10 +12,10 @@ from .finder import Finder
 
 
 class Advice:
-    def __init__(self, workspace: Workspace, act: Act) -> None:
+    def __init__(self, workspace: Workspace, measures: list[str], act: Act) -> None:
         self._draft, self._model = workspace.draft, workspace.model
         self._revision, self._now, self._edited = -1, Forecast(), Forecast()
-        self.finder = Finder(workspace, act)
+        self.finder = Finder(workspace, measures, act)
         if self._model:
             with card("What if", "whatif-card"):
                 self._problem, self._table = Readout().classes("notice"), Table()

@@ -18,9 +18,8 @@ TYPING_SECONDS = 0.8  # of quiet, after which the autopilot is given an edited g
 
 
 class Finder:
-    def __init__(self, workspace: Workspace, act: Act) -> None:
+    def __init__(self, workspace: Workspace, measures: list[str], act: Act) -> None:
         self._workspace, self._inquiry, self._act = workspace, workspace.inquiry, act
-        measures = list(workspace.overviews[0].recording.measures)
         self._form = self._inquiry.form_for(workspace.model, measures)
         self._outputs = {name: words.output(name) for name in self._form.outputs}
         self._numbers: list[ui.input] = []

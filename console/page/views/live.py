@@ -108,7 +108,7 @@ class LiveView:
             with self._panels.clear():
                 self._board = Board(overviews[0], self._letters, self._selection, self._on_choice)
                 with self._board.rail:
-                    self._advice = Advice(workspace, self._act)
+                    self._advice = Advice(workspace, [*overviews[0].recording.measures], self._act)
                 self._sides = [
                     SideControls(workspace, side, field, self._act)
                     for side, field in enumerate(self._board.fields)
