@@ -170,9 +170,8 @@ def _by_mail_read(recording: Recording, row: Row) -> list[Row]:
     while len(chain) < MOST_SHOWN // 2:
         step, sender = chain[0]["step"], chain[0]["sender"]
         # What the world sends is read in the same step, and all else in the next.
-        read_then = pc.field("fate_step") == step - (pc.field("sender") != recording.agents).cast(
-            "int32"
-        )
+        from_world, ended = pc.field("sender") == recording.agents, pc.field("fate_step")
+        read_then = (from_world & (ended == step)) | (~from_world & (ended == step - 1))
         is_read = _DELIVERED & (pc.field("receiver") == sender) & read_then
         read = _rows(recording, step - 1, step + 1, is_read & (pc.field("kind") != "ACK"))
         chain[:0] = read[-MOST_READ_TOGETHER:]

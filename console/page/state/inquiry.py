@@ -69,7 +69,8 @@ class Inquiry:
         outputs = list(model.outputs) if model else [*measures, "bytes"]
         if not self.form or (self.form.outputs, self.form.changeable) != (outputs, changeable):
             free = [name for name in changeable if model and model.inputs[name].free]
-            free = free or team or changeable[:1]
+            own = [name for name in team if ordered[name].group == "Model"]
+            free = free or own or team or changeable[:1]
             self.form = GoalForm.usual(outputs, changeable, free)
         return self.form
 

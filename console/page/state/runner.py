@@ -190,8 +190,14 @@ class Runner:
 
     def _advance(self, steps: int) -> None:
         with self._failing():
-            for each in self._missions:
-                each.advance(steps)
+            for side, each in enumerate(self._missions):
+                try:
+                    each.advance(steps)
+                except Exception:  # the others still come as far as it did
+                    for other in self._missions[side + 1 :]:
+                        with contextlib.suppress(Exception):
+                            other.advance(each.mission.step - other.mission.step)
+                    raise
 
     def _advance_until_met(self, steps: int) -> None:
         selection = self._controls.selection

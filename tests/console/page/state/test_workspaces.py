@@ -1,6 +1,8 @@
 """What lies behind the page: its folder, its drafts, its missions and its charts' data."""
 
 import asyncio
+import contextlib
+import random
 import time
 
 import numpy as np
@@ -14,6 +16,8 @@ from teamwire.console.page.state.launcher import Launcher
 from teamwire.console.page.state.repeat import command
 from teamwire.console.page.state.tabs import MOST_MISSIONS, Tabs
 from teamwire.coordinator import InputError, RunError
+
+FLIGHTS = ("Autopilot on", "Autopilot now", "Autopilot off")
 
 
 @pytest.fixture
@@ -172,3 +176,44 @@ def test_a_line_stays_short_and_true_however_long_the_mission(length, recent):
     assert len(steps) <= timeline.MOST_POINTS + 1
     assert values == pytest.approx(steps, rel=1e-4)
     assert bool(steps) == bool(length)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_actions_the_form_and_the_command_are_what_runs(tabs, repeated, seed):
+    chance, workspace = random.Random(seed), workspace_of(tabs, "team")
+    draft, form = workspace.draft, workspace.inquiry.form_for(workspace.model, [])
+
+    async def edit():
+        name = chance.choice(["ttl", "detection_rate", "members"])
+        draft.edit({name: chance.choice(["50", "60"] if name == "members" else ["4", "6", "x"])})
+
+    async def hold():
+        form.limits[0]["value"] = chance.choice(["80", "150"])
+        with contextlib.suppress(InputError):  # a team that the model does not know
+            await workspace.hold(chance.choice([form.goal(), form.goal(), None]))
+
+    async def run():
+        await workspace.step()
+        advance(workspace, chance.randint(1, 40))
+
+    async def follow():
+        await workspace.follow(*await workspace.checked_scenario(chance.choice(["fog", None])))
+
+    async def act():
+        for _ in range(25):
+            usual = [edit, edit, workspace.apply, workspace.apply, run, run, workspace.restart]
+            await chance.choice([*usual, follow, *[hold, hold] * (not workspace.scenario)])()
+            workspace.runner.look().result(100)
+            workspace.keep_up()
+            [overview] = workspace.overviews
+            assert draft.base == overview.config
+            flights = [turn.label for turn in overview.turns if turn.label.startswith(FLIGHTS)]
+            assert bool(workspace.goal) == (["off", *flights][-1][-3:] != "off")
+            if overview.steps:
+                printed = repeated(command(workspace, overview), ".")
+                assert (printed["digest"], printed["results"]) == (
+                    overview.digest,
+                    overview.results,
+                )
+
+    asyncio.run(act())
