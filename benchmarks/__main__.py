@@ -12,6 +12,7 @@ MODULES = (
     "agents",
     "teamsim",
     "observation",
+    "peers",
     "maps",
     "radio",
     "sweeps",

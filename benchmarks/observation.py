@@ -139,6 +139,7 @@ def worlds() -> None:
         {"sensor_noise": 1},
         {"sensor_noise": 5},
         {"view_range": 30},
+        {"view_range": 15},
     ):
         print(f"{inputs}: {_listed({p: observed(planner=p, **inputs).mean() for p in PLANNERS})}")
 

@@ -16,7 +16,7 @@ from .track_fit import Fit
 MAX_OBSERVERS, MAX_TARGETS = 10_000, 100_000
 _WORLD, _MESSAGES, _PEERS = "Harder worlds", "Fewer bytes", "Without a base"
 SHARE_RULES = ("periodic", "surprise")
-TOLERANCE_IN_RANGES = 0.3
+TOLERANCE_IN_RANGES = 0.35
 PICTURE_BYTES = 128  # that an observer needs for each body
 MAX_SNAPSHOT_BYTES = 2**30  # all the snapshots that are under way at one time
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
@@ -163,12 +163,12 @@ class ObservationConfig(RunConfig):
     )
     tolerance: float | None = _distance(
         None,
-        "How far off the others may be before surprise tells them. By default, 0.3 sensor ranges.",
+        "How far off the others may be before surprise tells them. By default, 0.35 sensor ranges.",
         changes="team",
         group=_PEERS,
     )
     coast: int = _peers(
-        25, "How many steps' way a peer expects of a body after a sighting.", "steps", 0, 1_000_000
+        35, "How many steps' way a peer expects of a body after a sighting.", "steps", 0, 1_000_000
     )
     forget_after: int = _peers(
         100, "Age at which a sighting leaves a peer's picture.", "steps", 1, MAX_STEPS

@@ -59,7 +59,7 @@ class Peers(Host[ObservationConfig]):
         self._manners = Manners(
             field=field_of(config),
             first=self._agents.start,
-            count=len(self._agents),
+            size=len(self._agents),
             subset_size=config.subset_size,
             reach=float(config.view or 0),
             noise=float(config.sensor_noise),
@@ -134,8 +134,8 @@ class Peers(Host[ObservationConfig]):
         count = _muster(roster, *known, step, self._manners)
         if not count:
             return {}
-        by_view = [array[:count] for array in roster[:6]]
-        roster = Roster(*by_view, starts[: count + 1], self._members[: starts[count]])
+        by_view = (array[:count] for array in roster[:6])
+        roster = Roster._make([*by_view, starts[: count + 1], self._members[: starts[count]]])
         views = Views(self._positions, roster, step, self.pictures.known, self.looked)
         destinations = self.planner.plan(views)
         if self.config.search and self.planner.needs_help_searching:
@@ -181,7 +181,7 @@ def _muster(
     """
     count = 0
     for mind in range(len(positions)):
-        run, own = mind // manners.count, manners.first + mind % manners.count
+        run, own = mind // manners.size, manners.first + mind % manners.size
         stop = roster.starts[count]
         for member in _charges(own, step - pictures.commanded[mind], manners):
             if free[member] and not np.isnan(positions[mind, member, 0]):

@@ -16,9 +16,8 @@ from .tokens import OLDEST, Format, read, write
 
 NO_NEWS, SEEN = -1, -2
 SURELY_IN_VIEW = 0.8  # of the view: a target that is foreseen this near, and not seen, is lost
-WARD_PULL = 0.8  # of the way to the middle of its wards, for an observer that is long silent
-WARD_AGE = 0.4  # of `coast`: the silence after which it is pulled half as far
-OBSERVER_COASTING = 0.6  # of `coast`: observers change course sooner than targets do
+WARD_AGE = 0.35  # of `coast`: the silence after which an observer is put halfway to its wards
+OBSERVER_COASTING = 0.5  # of `coast`: observers change course sooner than targets do
 
 
 class Pictures(NamedTuple):
@@ -38,7 +37,7 @@ class Manners(NamedTuple):
 
     field: Field
     first: int  # of the block
-    count: int
+    size: int
     subset_size: int
     reach: float  # of its senses
     noise: float
@@ -73,7 +72,7 @@ def predicted(sighting: Any, body: int, step: int, manners: Manners) -> tuple[fl
 
 @inlined
 def mind_of(message: Any, manners: Manners) -> int:
-    return np.int64(message.run) * manners.count + message.dst - manners.first
+    return np.int64(message.run) * manners.size + message.dst - manners.first
 
 
 @in_place_kernel
@@ -171,8 +170,8 @@ def speak(
             if room == 0:
                 message, room, count = messages[count], format.most, count + 1
                 message.run, message.src = (
-                    mind // manners.count,
-                    manners.first + mind % manners.count,
+                    mind // manners.size,
+                    manners.first + mind % manners.size,
                 )
             write(tokens[written], body, known, step, format)
             messages[count - 1].body_size += tokens.itemsize
@@ -193,7 +192,7 @@ def foresee(
 ) -> None:
     """Fill in where each mind puts each body, as (minds, bodies, 2), given its latest look."""
     for mind in range(len(positions)):
-        own = pictures.known[mind, manners.first + mind % manners.count]
+        own = pictures.known[mind, manners.first + mind % manners.size]
         for body in range(positions.shape[1]):
             known = pictures.known[mind, body]
             x, y = predicted(known, body, step, manners)
@@ -236,7 +235,7 @@ def near_wards(place: Any, age: int, wards: Any, manners: Manners) -> tuple[floa
     if count == 0:
         return place
     age = max(age - 1, 0)
-    share = WARD_PULL * age / (age + WARD_AGE * manners.coast + 1e-9)
+    share = age / (age + WARD_AGE * manners.coast + 1e-9)
     return place[0] + share * (sum_x / count - place[0]), place[1] + share * (
         sum_y / count - place[1]
     )

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....coordinator.compiling import in_place_kernel, inlined, one_signature
+from ....coordinator.compiling import in_place_kernel, inlined, one_signature, whole
 from ....coordinator.contract import Stateful
 from ...field.geometry import squared
 from ..config import ObservationConfig
 from .pictures import SEEN, Manners, Pictures, near_wards, predicted
 
 CONCERN = 4.0  # sensor ranges: a target farther than this from every teammate matters to none
-LEAD = 0.7  # of an update: a miss is judged this far ahead, since what is said must last
+FARTHER = 1.15  # a radio may reach this much farther than it has yet been heard to
 # As shares of `tolerance`: how wrong the others may be about ...
-KEPT_TOLERANCE = 2.0  # a target that will stay in the sensor's range, and so needs no help
-LOST_TOLERANCE = 0.5  # one that has left the view, of which this is the last word
-MEMBER_TOLERANCE = 0.25  # a member, whose way its leader must plan
+KEPT_TOLERANCE = 1.8  # a target that will stay in the sensor's range, and so needs no help
+LOST_TOLERANCE = 0.25  # one that has left the view, of which this is the last word
+MEMBER_TOLERANCE = 0.25  # a member and what it sees, since its leader must plan its way from that
 TALKER_TOLERANCE = 0.6  # an observer that is sending a message anyway
 
 
@@ -56,7 +56,7 @@ def take_turns(turns: np.ndarray, talked: np.ndarray, step: int, manners: Manner
     """At a look, say whose turn it is. Turns are staggered, so that not all talk at once."""
     period = manners.talk_every
     for mind in range(len(turns)):
-        phase = (manners.first + mind % manners.count) * period // manners.field.observers
+        phase = (manners.first + mind % manners.size) * period // manners.field.observers
         turns[mind] = (
             talked[mind] < 0 or (step + phase) // period > (talked[mind] + phase) // period
         )
@@ -70,7 +70,7 @@ def _all_news(moment: Moment, chosen: np.ndarray) -> None:
     """In its turn, itself and the targets it saw; at once, what it hears for the first time."""
     manners = moment.manners
     for mind in range(len(chosen)):
-        own = manners.first + mind % manners.count
+        own = manners.first + mind % manners.size
         for body in range(chosen.shape[1]):
             news, its_to_tell = (
                 moment.pictures.news[mind, body],
@@ -84,7 +84,7 @@ def _all_news(moment: Moment, chosen: np.ndarray) -> None:
 def _surprises(moment: Moment, chosen: np.ndarray) -> None:
     manners, pictures = moment.manners, moment.pictures
     for mind in range(len(chosen)):
-        own = manners.first + mind % manners.count
+        own = manners.first + mind % manners.size
         for body in range(chosen.shape[1]):
             news = pictures.news[mind, body]
             if news == SEEN and body >= manners.field.observers and moment.turns[mind]:
@@ -97,7 +97,8 @@ def _surprises(moment: Moment, chosen: np.ndarray) -> None:
 
 @inlined
 def _soon(moment: Moment) -> int:
-    return moment.step + int(LEAD * moment.manners.field.update_every + 0.5)
+    """A miss is judged one update ahead, since what is said must last until then."""
+    return moment.step + moment.manners.field.update_every
 
 
 @inlined
@@ -127,8 +128,11 @@ def _target_is_news(moment: Moment, mind: int, own: int, body: int) -> bool:
     manners, known, soon = moment.manners, moment.pictures.known[mind], _soon(moment)
     miss, place = _miss(moment, mind, body), predicted(known[body], body, soon, manners)
     was_ward = moment.pictures.told[mind, body].watcher == own and miss < np.inf
-    if known[body].watcher != own:  # if it was a ward, the others think that it is still watched
-        wrong = was_ward or miss > LOST_TOLERANCE * manners.tolerance
+    dropped = was_ward and known[body].watcher != own  # and the others think that it is watched
+    if own % manners.subset_size:
+        return dropped or miss > MEMBER_TOLERANCE * manners.tolerance
+    if known[body].watcher != own:
+        wrong = dropped or miss > LOST_TOLERANCE * manners.tolerance
     elif _within(place, predicted(known[own], own, soon, manners), manners.field.sensor_range):
         wrong = miss > KEPT_TOLERANCE * manners.tolerance
     else:
@@ -167,7 +171,7 @@ def _is_worth_relaying(moment: Moment, mind: int, own: int, body: int) -> bool:
     manners, known, step = moment.manners, moment.pictures.known[mind], moment.step
     if _miss(moment, mind, body) <= manners.tolerance:
         return False
-    sender, earshot = np.int64(moment.pictures.news[mind, body]), moment.pictures.earshot[mind]
+    sender, earshot = whole(moment.pictures.news[mind, body]), moment.pictures.earshot[mind]
     place, here = (known[body].x, known[body].y), (known[own].x, known[own].y)
     source = predicted(known[sender], sender, step, manners)
     source = place if math.isnan(source[0]) else source
@@ -176,7 +180,7 @@ def _is_worth_relaying(moment: Moment, mind: int, own: int, body: int) -> bool:
         there = predicted(known[other], other, step, manners)
         if other in (own, body) or not _within(there, place, concern):
             continue
-        if _within(there, here, earshot) and not _within(there, source, earshot):
+        if _within(there, here, earshot) and not _within(there, source, FARTHER * earshot):
             return True
     return False
 

@@ -1,11 +1,13 @@
 """The field with no base on it. It tells each observer what that one senses, and nothing else."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....coordinator.arrays import with_room
 from ....coordinator.channels import Mail
+from ....coordinator.compiling import one_signature
 from ....coordinator.errors import InputError
 from ...field.geometry import field_of
 from ...field.grid import empty_grid
@@ -31,6 +33,12 @@ class Picture(NamedTuple):
 def is_shown(config: ObservationConfig, runs: int) -> bool:
     """Whether hosts report their pictures. That is for people to look at, and is not traffic."""
     return runs == 1 and config.observers * (config.observers + config.targets) <= MOST_SHOWN
+
+
+@functools.cache
+def _kernel_without(absent: tuple[bool, ...]) -> Any:
+    """The types of its arguments differ only in which parts of a harder world are None."""
+    return one_signature(run_and_watch)
 
 
 class PeerWorld(ObservationWorld):
@@ -81,7 +89,8 @@ class PeerWorld(ObservationWorld):
         super().advance(step, stop, inbox, reports)
 
     def _run_steps(self, *arguments: Any) -> None:
-        run_and_watch(self.glimpses, self._sensors, *arguments)
+        absent = tuple(argument is None for argument in arguments)
+        _kernel_without(absent)(self.glimpses, self._sensors, *arguments)
 
     def locate(self) -> np.ndarray:
         places = super().locate()

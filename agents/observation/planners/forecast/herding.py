@@ -42,7 +42,7 @@ def score_herding(
 
 
 @inlined
-def _rivals(team: Team, own: int, x: Any, y: Any, reach: float) -> tuple[int, int]:
+def _rivals(team: Team, own: int, x: Any, y: Any, reach: float) -> tuple[Any, Any]:
     """The two other observers whose first legs end nearest to a point, or -1 for each."""
     first = second = -1
     least = next_least = np.inf
@@ -82,7 +82,7 @@ def _play_out(
         calm_x, calm_y = outlook.x[time, slot], outlook.y[time, slot]
         deviation = FLEEING_DOUBT * field.sensor_range + DOUBT_A_UNIT * motion.speed * moment
         outer, steepness = F(field.sensor_range + EDGE * deviation), F(0.5 / EDGE / deviation)
-        worth = schedule.weights[time] * outlook.count[time, slot]
+        worth = schedule.weights[time] * outlook.weight[time, slot]
         first_x, first_y = _point(paths, rivals[0], time)
         second_x, second_y = _point(paths, rivals[1], time)
         own_x, own_y = search.x[time], search.y[time]

@@ -239,7 +239,7 @@ def read_legs(
             set_out(legs, slot, place, (F(0), F(0)), F(0), field)
             legs.speed[slot] = 0
             legs.doubt[slot] = PATCH_DOUBT**2 * patches.width * patches.height
-            legs.count[slot], legs.later_count[slot] = (
+            legs.weight[slot], legs.later_weight[slot] = (
                 focus.counts[patch, 0],
                 focus.counts[patch, 1],
             )
@@ -248,7 +248,7 @@ def read_legs(
         velocity = track.velocity_x, track.velocity_y
         set_out(legs, slot, (track.x, track.y), velocity, max(track.lasted, F(0)), field)
         legs.speed[slot], legs.doubt[slot] = motion.speed, motion.blur * motion.blur
-        legs.count[slot], legs.later_count[slot] = track.belief, 0
+        legs.weight[slot], legs.later_weight[slot] = track.belief, 0
         legs.straight[slot] = motion.current
         if track.lasted == NO_LEG:  # a guess at half the speed is the full speed, half of the time
             share = min(math.sqrt(squared(velocity[0], velocity[1])) / (motion.speed + 1e-12), 1.0)
@@ -315,11 +315,11 @@ def weigh_tracks(
             track.x = legs.x[slot] = min(max(track.x + shove * away[0], 0.0), field.width)
             track.y = legs.y[slot] = min(max(track.y + shove * away[1], 0.0), field.height)
         gone = 1 + motion.vanishing * (step + 1 - track.seen)
-        legs.count[slot] = track.belief / (
+        legs.weight[slot] = track.belief / (
             gone * gone + VAGUENESS * variance / field.sensor_range**2
         )
-        if legs.count[slot] < LEAST_BELIEF:
-            track.belief = legs.count[slot] = 0
+        if legs.weight[slot] < LEAST_BELIEF:
+            track.belief = legs.weight[slot] = 0
 
 
 @inlined

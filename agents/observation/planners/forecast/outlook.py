@@ -47,8 +47,8 @@ class Legs(NamedTuple):
     ahead_squared: np.ndarray  # ... and the mean square
     speed: np.ndarray  # at which it strays after a turn
     doubt: np.ndarray  # the variance of a coordinate at the sighting
-    count: np.ndarray  # how many targets it stands for now, ...
-    later_count: np.ndarray  # ... and once those of today have left the field
+    weight: np.ndarray  # how many targets it stands for now, ...
+    later_weight: np.ndarray  # ... and once those of today have left the field
 
 
 class Outlook(NamedTuple):
@@ -62,7 +62,7 @@ class Outlook(NamedTuple):
     y: np.ndarray
     outer: np.ndarray  # the distance at which the chance of seeing it falls to 0
     steepness: np.ndarray
-    count: np.ndarray
+    weight: np.ndarray  # how many targets it stands for
     cover: np.ndarray  # the chances of all the observers, added up
 
 
@@ -142,10 +142,10 @@ def look_ahead(
             outlook.y[time, slot] = _inward(y, height, strayed)
             outlook.outer[time, slot] = np.sqrt(variance + legs.doubt[slot])
         for slot in range(count):
-            deviation, later = outlook.outer[time, slot], legs.later_count[slot]
+            deviation, later = outlook.outer[time, slot], legs.later_weight[slot]
             outlook.outer[time, slot] = reach + F(EDGE) * deviation
             outlook.steepness[time, slot] = F(0.5 / EDGE) / deviation
-            outlook.count[time, slot] = later + staying * (legs.count[slot] - later)
+            outlook.weight[time, slot] = later + staying * (legs.weight[slot] - later)
             outlook.cover[time, slot] = 0
         if walls.exist:
             for slot in range(count):

@@ -125,7 +125,7 @@ def list_prizes(search: Search, outlook: Outlook, schedule: Schedule, start: np.
                 prize.x, prize.y = outlook.x[time, slot], outlook.y[time, slot]
                 prize.outer, prize.steepness = outer, outlook.steepness[time, slot]
                 need = _need(outlook.cover[time, slot])
-                prize.worth = schedule.weights[time] * need * outlook.count[time, slot]
+                prize.worth = schedule.weights[time] * need * outlook.weight[time, slot]
                 in_reach = squared(prize.x - x, prize.y - y) < (reach + outer) * (reach + outer)
                 count += np.uint64(in_reach & (need > LEAST_NEED))
         search.prize_starts[time + 1] = count

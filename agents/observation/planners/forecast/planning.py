@@ -53,7 +53,7 @@ from .paths import (
 from .tracking import TRACK
 from .walls import Walls, walls_of
 
-SWEEPS = 4.0  # in which each member improves its path
+SWEEPS = 4  # in which each member improves its path
 LONGEST_SHIFT = 1.5  # sensor ranges by which a trial moves a path
 WAYPOINTS = (0.06, 0.17, 0.33, 0.52, 0.75, 1.0)  # as shares of the horizon, which is ...
 HORIZON = 1.2  # ... this many times what it takes to get from one target to the next
@@ -183,7 +183,7 @@ def _plan(
             _coast(start, observers[members[place]], path, F(lag * field.observer_speed))
             carry_forward(path, start, room.schedule, elapsed)
             _commit(room, members[place], path, setting.walls)
-        for turn in range(int(SWEEPS) * len(members)):
+        for turn in range(SWEEPS * len(members)):
             place = turn % len(members)
             member, start = members[place], room.starts[place]
             path = paths[member - leader]
@@ -317,7 +317,7 @@ def _guess_goals(
         owner = grid.ids[nearest(grid, x, y, 0.0)[0]]
         far = squared(observers[owner, 0] - x, observers[owner, 1] - y)
         far /= (GOAL_RANGE * field.sensor_range) ** 2
-        weight = F((outlook.count[DESTINATION, slot] + 1e-6) / (1 + far * far))
+        weight = F((outlook.weight[DESTINATION, slot] + 1e-6) / (1 + far * far))
         begun = weights[owner] > 0
         weights[owner] += weight
         for time in range(TIMES):

@@ -35,9 +35,10 @@ class Walls(NamedTuple):
 def walls_of(config: ObservationConfig) -> Walls:
     width, height = config.width, config.height
     exist = bool(config.map and config.map.content.any())
-    ground: Any = np.zeros((1, 1), np.bool_), width, height, np.zeros((2, 1, 1), np.int32)
+    ground = np.zeros((1, 1), np.bool_), width, height, np.zeros((2, 1, 1), np.int32)
     if exist:
-        ground = terrain_of(config.map.content, width, height)[:4]
+        terrain = terrain_of(config.map.content, width, height)
+        ground = terrain.walls, terrain.cell_width, terrain.cell_height, terrain.nearest_open
     vistas = MOST_VISTAS * exist
     remembered = np.full(vistas, -1, np.int64), np.zeros((vistas, SIDE * SIDE), F)
     return Walls(*ground, exist, width, height, SPOTS_A_RANGE / config.sensor_range, *remembered)
