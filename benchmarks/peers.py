@@ -66,13 +66,13 @@ def relays() -> None:
 
 def large() -> None:
     """Ten times the team, the targets and the ground, on one channel."""
-    compare([{}, periodic(10), periodic(5), periodic(20), periodic(10, 2)], **LARGE)
+    compare([{}, periodic(10)], **LARGE)
 
 
 def speed() -> None:
-    """One warm inline mission, in CPU-ms."""
+    """One warm inline mission in CPU-ms, after the default one with a base."""
     defaults = {"planner": "combined", "subset_size": 3}
-    for setting in (defaults, {}, periodic(10)):
+    for setting in (defaults | {"sharing": "base", "radio": "none"}, defaults, {}, periodic(10)):
         inputs = PEERS | setting | {"backend": "inline"}
         observe(**inputs)
         print(f"{setting}: {cpu_seconds(observe, repeats=15, **inputs) * 1e3:.0f} ms")

@@ -173,9 +173,9 @@ class ObservationConfig(RunConfig):
     forget_after: int = _peers(
         100, "Age at which a sighting leaves a peer's picture.", "steps", 1, MAX_STEPS
     )
-    search: bool = parameter(
-        True,
-        "Peers with nothing to watch go where nobody has looked lately.",
+    idle: Literal["search", "wait"] = parameter(
+        "search",
+        "Whether peers with nothing to watch go where nobody has looked lately.",
         changes="team",
         group=_PEERS,
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....coordinator.channels import EVERYONE, ByteMessages, Mail
-from ....coordinator.compiling import in_place_kernel, inlined, one_signature
+from ....coordinator.compiling import Records, in_place_kernel, inlined, one_signature
 from ....coordinator.contract import Host
 from ...field.geometry import field_of
 from ..config import SHARE_RULES, ObservationConfig
@@ -138,7 +138,7 @@ class Peers(Host[ObservationConfig]):
         roster = Roster._make([*by_view, starts[: count + 1], self._members[: starts[count]]])
         views = Views(self._positions, roster, step, self.pictures.known, self.looked)
         destinations = self.planner.plan(views)
-        if self.config.search and self.planner.needs_help_searching:
+        if self.config.idle == "search" and self.planner.needs_help_searching:
             searched = self.neglect, self._unclaimed, self._patches
             redirect_idle(destinations, views, *searched, self._manners)
         return orders(roster, self._encoding.encode(destinations), self._channels)
@@ -146,8 +146,7 @@ class Peers(Host[ObservationConfig]):
     def _report(self, step: int) -> np.ndarray:
         """By observer and body: x, y and the age."""
         report = np.empty((*self._positions.shape[:2], 3), np.float32)
-        report[..., :2] = self._positions
-        report[..., 2] = step - self.pictures.known["step"] + 0 * report[..., 0]  # NaN if x is
+        _describe(report, self._positions, self.pictures.known, step)
         return report
 
 
@@ -193,6 +192,16 @@ def _muster(
             count += 1
             roster.starts[count] = stop
     return count
+
+
+@one_signature
+@in_place_kernel
+def _describe(report: np.ndarray, positions: np.ndarray, known: Records, step: int) -> None:
+    for mind in range(len(report)):
+        for body in range(report.shape[1]):
+            x, y = positions[mind, body, 0], positions[mind, body, 1]
+            report[mind, body, 0], report[mind, body, 1] = x, y
+            report[mind, body, 2] = np.nan if np.isnan(x) else step - known[mind, body].step
 
 
 @inlined

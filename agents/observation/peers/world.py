@@ -7,7 +7,7 @@ import numpy as np
 
 from ....coordinator.arrays import with_room
 from ....coordinator.channels import Mail
-from ....coordinator.compiling import one_signature
+from ....coordinator.compiling import Records, in_place_kernel, one_signature
 from ....coordinator.errors import InputError
 from ...field.geometry import field_of
 from ...field.grid import empty_grid
@@ -83,13 +83,13 @@ class PeerWorld(ObservationWorld):
 
     def advance(self, step: int, stop: int, inbox: Mail, reports: list[np.ndarray]) -> None:
         if len(commands := inbox["command"]):
-            np.maximum.at(self.commanded, (commands["run"], commands["dst"]), commands["sent"])
+            _note_commands(commands, self.commanded)
         if reports:
             self.pictures, self.pictured = np.concatenate(reports), step
         super().advance(step, stop, inbox, reports)
 
     def _run_steps(self, *arguments: Any) -> None:
-        absent = tuple(argument is None for argument in arguments)
+        absent = self._terrain is None, self._script is None, not self.config.evade_range
         _kernel_without(absent)(self.glimpses, self._sensors, *arguments)
 
     def locate(self) -> np.ndarray:
@@ -111,3 +111,10 @@ class PeerWorld(ObservationWorld):
         return Picture(
             self.pictured, *np.split(points, [observers]), *np.split(ages[:, 0], [observers])
         )
+
+
+@in_place_kernel
+def _note_commands(commands: Records, commanded: np.ndarray) -> None:
+    for row in range(len(commands)):
+        run, member = commands[row].run, commands[row].dst
+        commanded[run, member] = max(commanded[run, member], commands[row].sent)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....coordinator.compiling import in_place_kernel, inlined, whole
+from ....coordinator.compiling import in_place_kernel, inlined, one_signature, whole
 from ....coordinator.randomness import absorb, stream
 from ...field.geometry import PLANNING, Field, pick
 from ...field.grid import Grid, around, empty_grid, fill, nearest_labelled, slots, squared_to
@@ -67,6 +67,7 @@ class HillClimbing(Planner):
         return match(views.member_positions(), places, views.roster.starts, self._grids)
 
 
+@one_signature
 @in_place_kernel
 def climb(
     places: np.ndarray, positions: np.ndarray, roster: Roster, field: Field, candidate: Candidate

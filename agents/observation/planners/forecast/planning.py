@@ -140,10 +140,11 @@ class Forecast(Planner):
         super().configure(config)
         view = 0.0 if config.supervisors else config.view or np.inf
         limited = 0 < view < np.inf
+        searches = limited and config.idle == "search"
         blur = math.sqrt(config.sensor_noise**2 + Encoding(config).variance)
         self._setting = Setting(
             self._field._replace(target_speed=np.nan),  # it has to find that out
-            Senses(blur, float(view), config.sensor_noise > 0, limited, limited and config.search),
+            Senses(blur, float(view), config.sensor_noise > 0, limited, searches),
             self._patches,
             walls_of(config),
             config.latency * (config.subset_size > 1),

@@ -175,7 +175,7 @@ def test_a_member_obeys_its_leader_and_plans_for_itself_when_cut_off():
     def post(view):
         return np.full((len(view.members), 2), 10.0 * len(view.members))
 
-    with start(**PEERS | {"observers": 3, "subset_size": 3}, planner=post, search=False) as mission:
+    with start(**PEERS | {"observers": 3, "subset_size": 3}, planner=post, idle="wait") as mission:
         mission.advance(30)
         assert mission.world.scene().destinations[:, 0].tolist() == [30, 30, 30]
         mission.change(outage="2")
@@ -187,7 +187,7 @@ def test_a_member_obeys_its_leader_and_plans_for_itself_when_cut_off():
 @pytest.mark.parametrize("planner", ["kmeans", "forecast"])
 def test_the_idle_search(planner):
     inputs = {"planner": planner, "observers": 4, "targets": 4, "target_speed": 0.1}
-    found, waited = (mean("mean_observed", 8, search=on, **inputs) for on in (True, False))
+    found, waited = (mean("mean_observed", 8, idle=i, **inputs) for i in ("search", "wait"))
     assert found > 1.5 * waited
 
 
