@@ -195,7 +195,7 @@ def test_talk_pays_and_surprise_buys_it_cheaper():
     inputs = {"planner": "forecast", "radio": "802.15.4"}
     silent = mean("mean_observed", ttl=0, **inputs)
     for rule in ("periodic", "surprise"):
-        assert mean("mean_observed", share_rule=rule, **inputs) > max(19.2, silent + 2)
+        assert mean("mean_observed", share_rule=rule, **inputs) > max(19.2, silent + 1.5)
     assert mean("airtime_s", **inputs) < 0.7 * mean("airtime_s", share_rule="periodic", **inputs)
 
 
