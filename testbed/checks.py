@@ -41,7 +41,7 @@ class Flock(Agent):
     def report(self):
         return {"value": self.value}
 """,
-    "study.toml": 'simulation = "flock.py:Flock"\nruns = 12\nfixed = { members = 9, steps = 20 }',
+    "study.toml": f'simulation = "{LOCAL}/flock.py:Flock"\nruns = 12\nfixed = {{ members = 9 }}',
 }
 
 
