@@ -1,6 +1,7 @@
 """Joining a cluster, as far as one machine without root can show it. The test bed does the rest."""
 
 import os
+import re
 import socket
 import threading
 import time
@@ -75,7 +76,7 @@ def test_a_token_file_without_a_token_is_named(tmp_path, monkeypatch, content, c
         file.write_text(content)
     monkeypatch.delenv("RAY_AUTH_TOKEN", raising=False)
     monkeypatch.setenv("RAY_AUTH_TOKEN_PATH", str(file))
-    with pytest.raises(InputError, match=f"RAY_AUTH_TOKEN_PATH names {file}.*{cause}"):
+    with pytest.raises(InputError, match=f"TOKEN_PATH names {re.escape(str(file))}.*{cause}"):
         ray_cluster.join("127.0.0.1:9")
 
 

@@ -1,4 +1,6 @@
 import os
+import re
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +24,8 @@ def test_the_file_is_synced_before_it_takes_its_place_and_the_folder_after(tmp_p
     monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, file.exists())))
     with replacing(file) as partial:
         partial.write_text("whole")
-    assert synced == [(file.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
+    folder = [] if sys.platform == "win32" else [(tmp_path.stat().st_ino, True)]
+    assert synced == [(file.stat().st_ino, False), *folder]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,7 @@ def test_the_file_is_synced_before_it_takes_its_place_and_the_folder_after(tmp_p
 def test_a_full_disk_names_the_file_and_keeps_the_earlier_one(tmp_path, write):
     (file := tmp_path / "mine.parquet").write_text("earlier")
     with (
-        pytest.raises(RunError, match=f"Cannot write {file}: File too large"),
+        pytest.raises(RunError, match=f"Cannot write {re.escape(str(file))}: File too large"),
         files_limited_to(2**20),
         replacing(file) as partial,
     ):
