@@ -147,6 +147,8 @@ class Experiment:
 
     def _notes(self, bench: Bench, limits: list[MeasuredLimit]) -> list[str]:
         notes = ["The search started from the model's predictions."] * bool(self._guide)
+        if not self.question.space.inputs:
+            notes.append("No input was free, so the runs only measured. List some as free.")
         if bench.resumed:
             notes.append(f"Resumed: {bench.resumed:,} of the runs had been made before.")
         if bench.errors:

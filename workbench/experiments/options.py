@@ -6,7 +6,7 @@ from ...coordinator.inputs.config import MAX_SEED
 from ...coordinator.inputs.parameters import parameter
 from ...coordinator.studies.sweep_options import SweepOptions
 
-DEFAULT_RUNS = 240
+DEFAULT_RUNS = 500
 FEWEST_RUNS, MOST_RUNS = 16, 100_000
 _GROUP = "With --simulate"
 

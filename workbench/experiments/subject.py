@@ -22,6 +22,7 @@ from .listed import ListedDesign
 
 # What each paper's experiments vary. Of other simulations, the user's own inputs are free.
 USUALLY_FREE = {"team": OPERATOR_INPUTS, "observe": ("planner", "subset_size", "update_every")}
+FREE_AMONG_PEERS = ("planner", "share_rule", "update_every")  # which have no subsets
 WINDOW = 10  # without a range of its own, an input is searched within this factor of its value
 _VAST = 100  # valid values that reach this many times an input's own are no range to search
 _LOGARITHMIC = 4  # a positive range that spans this factor
@@ -59,6 +60,8 @@ class Subject:
         """Those that `free` lists. By default, the `usual` ones or else the simulation's."""
         if free is None:
             listed = self.is_built_in and USUALLY_FREE.get(self.simulation.name)
+            if listed and getattr(self.config, "sharing", "") == "peers":
+                listed = FREE_AMONG_PEERS
             usual = usual or listed or self._own()
             return [name for name in usual if name not in self.pinned]
         chosen = list(dict.fromkeys(map(self._known, split_names(free))))

@@ -21,7 +21,7 @@ Meter = Callable[[int, int], Mapping[str, float]]  # each measure, over the step
 
 EVIDENT = ("latency", "retries")  # of the world's inputs, those that a team knows of its links
 CHECK_STEPS, WINDOW_STEPS, MEMORY_STEPS = 10, 50, 300
-LEAST_SCATTER, FIRST_SCATTER, MOST_SCATTER = 0.04, 0.06, 0.15
+LEAST_SCATTER, FIRST_SCATTER, MOST_SCATTER = 0.04, 0.08, 0.15
 MOST_BIAS = 20.0
 # The world is searched in rounds of ever smaller moves, as shares of each input's range.
 MOVES, GUESSES, USUAL_MOVE = (0.3, 0.15, 0.07, 0.03), 32, 0.3
@@ -114,9 +114,10 @@ class Belief:
         return math.exp(self._history(output)[-1 - _WINDOW :].mean())
 
     def scatter(self, output: str) -> float:
-        """The standard deviation of a window's log bias. A drift adds to it."""
+        """The standard deviation of a window's log bias, about its steady drift."""
         history = self._history(output)
         moves = history[_WINDOW:] - history[:-_WINDOW]
+        moves -= moves.sum() / (len(moves) + _WINDOW)
         # The first guess weighs as much as one window.
         variance = (np.sum(moves**2) / 2 + _WINDOW * FIRST_SCATTER**2) / (len(moves) + _WINDOW)
         return min(max(math.sqrt(variance), LEAST_SCATTER), MOST_SCATTER)

@@ -20,7 +20,7 @@ LONGEST_REST = 800
 # It acts when a limit is within ALARM times the scatter, and then leaves ROOM times it. The gap
 # between the two keeps noise from calling for the next change.
 ALARM, ROOM = 1.25, 2.5
-ALARM_STEPS, ROOM_STEPS = 80, 100  # for which each also allows for a trend toward the limit
+ALARM_STEPS, ROOM_STEPS = 70, 80  # for which each also allows for a trend toward the limit
 # Without an alarm, a measure must have moved this far since the search, and this multiple of its
 # scatter.
 LEAST_NEWS, NEWS_SCATTERS = 0.12, 2.0
