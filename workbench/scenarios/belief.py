@@ -29,6 +29,7 @@ MOVES, GUESSES, USUAL_MOVE = (0.3, 0.15, 0.07, 0.03), 32, 0.3
 # share of that. TeamSim's role tokens live for up to 40 steps.
 LONG_TAIL, SHORT_TAIL = (0.7, 0.5, 0.3, 0.15), 0.3
 TREND_STEPS, USUAL_TREND = 120, 0.003  # a trend is the change of the log bias in a step
+SURGE_STEPS, CHANCE_SURGE = 20, 0.002  # a drift that has just set in shows over these steps
 _LEAST_NOISE = 0.05  # on an output's standardized scale
 _BAND_WIDTH = 3.29  # of a 90% band, in standard deviations
 _STAND_INS = {"bytes": "messages_per_agent"}  # TeamSim's messages all have one size
@@ -122,13 +123,16 @@ class Belief:
         variance = (np.sum(moves**2) / 2 + _WINDOW * FIRST_SCATTER**2) / (len(moves) + _WINDOW)
         return min(max(math.sqrt(variance), LEAST_SCATTER), MOST_SCATTER)
 
-    def trend(self, output: str) -> float:
-        """How fast the log bias grows, per step. Little evidence counts for little."""
+    def trends(self, output: str) -> tuple[float, float]:
+        """How fast the log bias grows, per step: steadily, and of late beyond what chance does."""
         history = self._history(output)[-TREND_STEPS // CHECK_STEPS :]
         steps = CHECK_STEPS * (np.arange(len(history)) - (len(history) - 1) / 2)
         # Windows overlap, so each tells only as much as a part of one.
         doubt = _WINDOW * (FIRST_SCATTER / USUAL_TREND) ** 2
-        return float(steps @ history / (steps @ steps + doubt))
+        late = history[-1 - SURGE_STEPS // CHECK_STEPS :]
+        surge = (late[-1] - late[0]) / SURGE_STEPS
+        chance = min(max(surge, -CHANCE_SURGE), CHANCE_SURGE)
+        return float(steps @ history / (steps @ steps + doubt)), float(surge - chance)
 
     def _history(self, output: str) -> np.ndarray:
         return self._log_biases[:, self.watched.index(_STAND_INS.get(output, output))]

@@ -15,12 +15,12 @@ from ...learning.model import Band
 from .belief import EVIDENT, Belief
 from .orders import Orders, beyond_model
 
-URGENT_REST, CALM_REST = 30, 100  # steps after a search, before one for a limit or one for gain
+URGENT_REST, CALM_REST = 20, 100  # steps after a search, before one for a limit or one for gain
 LONGEST_REST = 800
 # It acts when a limit is within ALARM times the scatter, and then leaves ROOM times it. The gap
 # between the two keeps noise from calling for the next change.
-ALARM, ROOM = 1.25, 2.5
-ALARM_STEPS, ROOM_STEPS = 70, 80  # for which each also allows for a trend toward the limit
+ALARM, ROOM = 1.0, 2.0
+ALARM_STEPS, ROOM_STEPS = 60, 70  # for which each also allows for a trend toward the limit
 # Without an alarm, a measure must have moved this far since the search, and this multiple of its
 # scatter.
 LEAST_NEWS, NEWS_SCATTERS = 0.12, 2.0
@@ -142,7 +142,7 @@ class Pilot:
     def _corrected(self, limit: Limit, multiple: float, lookahead: int) -> Limit:
         """The limit that the model's own mean must keep. Bad news counts at once, good slowly."""
         biases = self.belief.latest_bias(limit.name), self.belief.bias(limit.name)
-        adverse = max(0, limit.sign * self.belief.trend(limit.name))
+        adverse = max(0, *(limit.sign * each for each in self.belief.trends(limit.name)))
         room = multiple * self.belief.scatter(limit.name) + lookahead * adverse
         headroom = math.exp(limit.sign * room)
         worst = max(biases) if limit.sign > 0 else min(biases)

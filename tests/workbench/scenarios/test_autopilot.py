@@ -15,7 +15,7 @@ BUDGET = {"maximize": "reward", "require": "messages_per_agent<=100"}
 def test_it_keeps_a_budget_that_a_fixed_configuration_breaks_and_earns_more_than_caution():
     _, arms = trials.fly("drift-clearing", range(2), InlineTasks())
     piloted, fixed, cautious = arms.values()
-    assert 20 * piloted.over_budget <= fixed.over_budget > 300
+    assert piloted.over_budget <= 20 and fixed.over_budget > 300
     assert piloted.reward > cautious.reward
     assert 0 == fixed.reconfigurations < piloted.reconfigurations <= 12
 
