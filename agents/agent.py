@@ -63,12 +63,12 @@ class Agent(Member):
 
     def send(self, to: int, kind: str, /, **fields: Any) -> None:
         """Have `on_KIND` of agent `to` called with a copy of `fields`, in the next step."""
-        post = self.__host.post
-        post.add(self.id, post.receiver(to, kind), kind, fields)
+        dispatch = self.__host.dispatch
+        dispatch.add(self.id, dispatch.receiver(to, kind), kind, fields)
 
     def broadcast(self, kind: str, /, **fields: Any) -> None:
         """One transmission: to the neighbours or, on a radio, to whoever hears it."""
-        self.__host.post.add(self.id, EVERYONE, kind, fields)
+        self.__host.dispatch.add(self.id, EVERYONE, kind, fields)
 
     def after(
         self, steps: float, method: Callable[..., Any], /, *values: Any, **named: Any

@@ -84,14 +84,13 @@ class Stateful(Generic[ConfigT]):
         attributes = {n: value for n, value in attributes_of(self).items() if n != "config"}
         if not is_built_in(type(self)):
             return attributes
-        public = {name for name in attributes if not name.startswith("_")}
-        assert public <= {*self.stored.values()}, f"{type(self)} must list {public} in `stored`"
-        return {key: attributes[name] for key, name in self.stored.items()}
+        state = {key: attributes.pop(name) for key, name in self.stored.items()}
+        return state | {name: value for name, value in attributes.items() if name[0] != "_"}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go back to what `state` returned."""
         if is_built_in(type(self)):
-            set_attributes(self, {self.stored[key]: value for key, value in state.items()})
+            set_attributes(self, {self.stored.get(key, key): value for key, value in state.items()})
         else:
             set_attributes(self, state, self.state())
 

@@ -11,7 +11,7 @@ from .engine.placement import InlinePlacement
 from .engine.result import Result, keeping
 from .engine.run_options import RunOptions, parse_options
 from .engine.station import Lateness
-from .engine.watchers import Periodic, Watcher
+from .engine.watchers import NowAndThen, Watcher
 from .guards.conformance import check_declarations, refuse_inputs_named
 
 Progress = Callable[[int, int], None]  # steps done, and steps in all
@@ -79,4 +79,4 @@ def close_with(mission: Mission, result: Result) -> Result:
 
 def report_progress(mission: Mission, progress: Progress | None) -> None:
     if progress:
-        mission.watch(Periodic(lambda _: progress(mission.step, mission.simulation.config.steps)))
+        mission.watch(NowAndThen(lambda _: progress(mission.step, mission.simulation.config.steps)))

@@ -12,18 +12,18 @@ from ..field.bodies import scattered
 from ..field.sight import Lookout
 from ..generator import Generator
 from ..kinds import check_encoding, encoded
+from .dispatch import checked_agent, checked_receiver
 from .faults import blaming, setting_up
-from .post import checked_agent, checked_receiver
 from .reports import Report, collect, names_in
 from .team import FAILS, PERCEPTS, RETURNS, SENSED, TOLD, Team
-from .world import MISSION_TIME, Scene, TeamWorld
+from .world import MISSION_TIME, AgentWorld, TeamScene
 
 MOST_GONE = 2000  # places of removed things that pictures show
 _NOTHING = payloads.pack({})
 
 
-class EnvironmentWorld(TeamWorld):
-    stored = TeamWorld.stored | {
+class EnvironmentWorld(AgentWorld):
+    stored = AgentWorld.stored | {
         name: name
         for name in ("parts", "stopped", "outgoing", "percepts", "over", "shown", "gone", "early")
     }
@@ -88,7 +88,7 @@ class EnvironmentWorld(TeamWorld):
     def failed(self) -> np.ndarray:
         return super().failed() | self.stopped
 
-    def scene(self) -> Scene:
+    def scene(self) -> TeamScene:
         return (
             super()
             .scene()

@@ -15,8 +15,8 @@ from ..agent import Agent
 from ..field.bodies import Bodies, network_of
 from ..generator import Generator
 from ..kinds import PREFIX, encoded
+from .dispatch import Dispatch, Handlers, Survey
 from .faults import blame, setting_up
-from .post import Handlers, Post, Survey
 from .quick_send import quick_send
 from .reports import Report, collect, names_in
 from .team import FAILS, MESSAGES, PERCEPTS, SENSED, TOLD, Team
@@ -28,7 +28,7 @@ class AgentHost(Host[Any]):
     stored = {
         name: name
         for name in (
-            *("generators", "agents", "timers", "post", "bodies", "now", "percepts"),
+            *("generators", "agents", "timers", "dispatch", "bodies", "now", "percepts"),
             *("stopped", "failed", "untold", "actions", "breaches", "events"),
         )
     }
@@ -41,8 +41,8 @@ class AgentHost(Host[Any]):
         self._is_traced, self._words = "trigger" in channel.fields, channel.words
         self.config, self.now = config, 0
         cast = team.cast(config)
-        self.post = Post(team, cast, channel)
-        self.timers, self.bodies = Timers(self.post), Bodies(config, agents)
+        self.dispatch = Dispatch(team, cast, channel)
+        self.timers, self.bodies = Timers(self.dispatch), Bodies(config, agents)
         self.percepts: dict[int, bytes] = {}  # what each agent sensed last
         self.stopped = np.zeros(len(agents), np.bool_)  # by the environment
         self.failed = np.zeros(len(agents), np.bool_)  # that, or by the input `failed`
@@ -58,7 +58,7 @@ class AgentHost(Host[Any]):
             team.classes[cast[agent]].__supply__(id=agent, random=generator, **supplied)
             for agent, generator in zip(agents, self.generators, strict=True)
         )
-        send = quick_send(team.kinds, cast, self.post.drafts)
+        send = quick_send(team.kinds, cast, self.dispatch.drafts)
         for agent in self.agents:
             if type(agent).send is Agent.send:
                 vars(agent)["send"] = MethodType(send, agent)
@@ -115,7 +115,7 @@ class AgentHost(Host[Any]):
             self.breaches,
             self._numbered_events() if self.events else [],
         )
-        self.actions, self.breaches, self.events, sent = [], [], [], self.post.take()
+        self.actions, self.breaches, self.events, sent = [], [], [], self.dispatch.take()
         if self._failed_ids:  # such an agent has started, but what it sent then does not leave
             sent = sent[~self.failed[sent.records["src"] - self._range.start]]
         return {MESSAGES: sent}, report
@@ -157,15 +157,15 @@ class AgentHost(Host[Any]):
 
     def log(self, agent: int, event: Any, fields: dict[str, Any]) -> None:
         if self._is_traced:
-            entry = str(event), payloads.as_text(fields), *self.post.causes[-1][1]
-            self.events.append((agent, self.post.count(), *entry))
+            entry = str(event), payloads.as_text(fields), *self.dispatch.causes[-1][1]
+            self.events.append((agent, self.dispatch.count(), *entry))
 
     def _read(self, mail: ByteMessages) -> bytes:
         """Hand out the mail, and return what pictures show of it."""
         words = np.frombuffer(mail.records, self._words)
         survey = Survey.of(words, self._handlers, self.config.members)
         senders = survey.senders.tolist()
-        noted = self.post.noting_causes(mail, senders) if self._is_traced else senders
+        noted = self.dispatch.noting_causes(mail, senders) if self._is_traced else senders
         self._handlers.deliver(mail, survey, noted)
         return survey.drawn.tobytes()
 
@@ -221,11 +221,11 @@ class AgentHost(Host[Any]):
 
     def _because(self, trigger: str) -> None:
         if self._is_traced:
-            self.post.because((trigger, "", -1))
+            self.dispatch.because((trigger, "", -1))
 
     def _numbered_events(self) -> list[Any]:
         """Each event gets its place among its agent's messages of the step."""
-        senders, sent, counted, numbered = self.post.senders(), Counter(), 0, []
+        senders, sent, counted, numbered = self.dispatch.senders(), Counter(), 0, []
         for agent, before, *entry in self.events:
             sent.update(senders[counted:before])
             counted = before

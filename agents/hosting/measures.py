@@ -15,7 +15,7 @@ from .environment_world import EnvironmentWorld
 from .faults import blaming
 from .host import AgentHost
 from .team import MESSAGES, PERCEPTS, Team
-from .world import MISSION_TIME, TeamWorld
+from .world import MISSION_TIME, AgentWorld
 
 _names_in_source = functools.lru_cache(256)(reported_names)
 
@@ -78,7 +78,7 @@ def _described(names: Iterable[str], classes: Iterable[Any]) -> dict[str, Measur
 
 def _before_step_0(simulation: Any, reported: list[str]) -> tuple[Any, AgentHost, Any]:
     team, config, channel = simulation.team, simulation.config, simulation.channels[0]
-    kind = EnvironmentWorld if team.environment else TeamWorld
+    kind = EnvironmentWorld if team.environment else AgentWorld
     world = kind(team, config, reported, reported, False)
     host = AgentHost(team, config, range(config.members), channel, reported)
     inbox = {MESSAGES: channel.messages((), ()), PERCEPTS.name: PERCEPTS.messages((), ())}

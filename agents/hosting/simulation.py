@@ -22,7 +22,7 @@ from .host import AgentHost
 from .measures import Measures
 from .repeating import repeat_command
 from .team import MESSAGES, PERCEPTS, Team
-from .world import TeamWorld
+from .world import AgentWorld
 
 AGENTS_AN_ACTOR = 25
 
@@ -48,8 +48,8 @@ class AgentSimulation(Simulation[AgentConfig]):
     def channels(self) -> Sequence[Channel]:  # pyright: ignore[reportIncompatibleVariableOverride]
         return _messages(tuple(self.team.kinds), self.is_traced), PERCEPTS
 
-    def world(self) -> TeamWorld:
-        kind = EnvironmentWorld if self.team.environment else TeamWorld
+    def world(self) -> AgentWorld:
+        kind = EnvironmentWorld if self.team.environment else AgentWorld
         measures = list(self.measures), self._measures.reported
         return kind(self.team, self.config, *measures, self.is_traced)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...coordinator.contract import Stateful
+from .dispatch import Cause, Dispatch
 from .faults import blame
-from .post import Cause, Post
 
 
 @dataclass(slots=True, eq=False)
@@ -29,8 +29,8 @@ class Timer:
 class Timers(Stateful[Any]):
     stored = {"due": "due", "paused": "paused", "next": "next_step"}
 
-    def __init__(self, post: Post) -> None:
-        self._post, self._now = post, 0
+    def __init__(self, dispatch: Dispatch) -> None:
+        self._dispatch, self._now = dispatch, 0
         self.due: dict[int, list[Timer]] = {}  # by step, in the order in which they were set
         self.paused: dict[int, list[Timer]] = {}  # by agent: those that fell due while it was down
         self.next_step = 0  # whose timers have not fired yet
@@ -51,8 +51,8 @@ class Timers(Stateful[Any]):
         if not callable(method):
             raise TypeError(f"a timer takes a method, without brackets, not {method!r:.60}.")
         delay, cause = math.ceil(steps), None
-        if self._post.causes:
-            _, (_, parent, _) = self._post.causes[-1]
+        if self._dispatch.causes:
+            _, (_, parent, _) = self._dispatch.causes[-1]
             cause = getattr(method, "__name__", "timer"), parent, self._now
         timer = Timer(agent, method, values, named, delay * repeats, cause)
         self.due.setdefault(max(self._now + delay, self.next_step), []).append(timer)
@@ -69,7 +69,7 @@ class Timers(Stateful[Any]):
             if timer.period:
                 self.due.setdefault(self._now + timer.period, []).append(timer)
             if timer.cause:
-                self._post.because(timer.cause)
+                self._dispatch.because(timer.cause)
             try:
                 timer.method(*timer.values, **timer.named)
             except Exception as error:

@@ -22,7 +22,7 @@ MOST_NAMED = 10  # agents, in the message about a breach
 _NO_POINTS = np.zeros((0, 2))
 
 
-class Scene(NamedTuple):
+class TeamScene(NamedTuple):
     """A copy of the field as it stands. Points are (x, y) rows."""
 
     step: int
@@ -36,7 +36,7 @@ class Scene(NamedTuple):
     legend: np.ndarray  # the UTF-8 of a JSON object that lists the `classes` and the `kinds`
 
 
-class TeamWorld(World[Any]):
+class AgentWorld(World[Any]):
     """It never sends, so actors need not wait for it."""
 
     stored = {
@@ -110,10 +110,10 @@ class TeamWorld(World[Any]):
     def failed(self) -> np.ndarray:
         return agent_mask(self.config.failed, self.config.members)
 
-    def scene(self) -> Scene:
+    def scene(self) -> TeamScene:
         names = [each.__name__ for each in self._team.classes]
         legend = json.dumps({"classes": names, "kinds": list(self._team.kinds)})
-        return Scene(
+        return TeamScene(
             step=self.now,
             agents=self.positions.copy(),
             classes=self._cast,

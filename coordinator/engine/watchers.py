@@ -40,7 +40,7 @@ class Watcher:
         """An event that someone has named."""
 
 
-class Periodic(Watcher):
+class NowAndThen(Watcher):
     """Calls a function now and then."""
 
     def __init__(self, call: Callable[["Mission"], object]) -> None:

@@ -20,7 +20,7 @@ import psutil
 
 from ..cluster.tasks import WorkerDied
 from ..contract import Simulation
-from ..engine.watchers import Periodic
+from ..engine.watchers import NowAndThen
 from ..errors import InputError, RunError
 from ..inputs.config import RunConfig
 from ..inputs.packing import packed
@@ -183,7 +183,7 @@ def serve() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     _stop_the_clock_while_compiling(news)
-    watchers = [Periodic(lambda mission: _write(news, ("step", mission.step)))]
+    watchers = [NowAndThen(lambda mission: _write(news, ("step", mission.step)))]
     code: list[Any] = [None, None]
     while True:
         request, seeds = requests.get()

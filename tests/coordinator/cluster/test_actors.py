@@ -13,7 +13,7 @@ from examples.gossip import Gossip, GossipHost
 from teamwire.agents import Observation
 from teamwire.coordinator import RunError, run, start
 from teamwire.coordinator.cluster import ray_placement, shared_buffers
-from teamwire.coordinator.engine.watchers import Periodic
+from teamwire.coordinator.engine.watchers import NowAndThen
 from teamwire.coordinator.messaging import outbox
 from teamwire.teamsim import TeamSim
 from tests.coordinator import toys
@@ -185,7 +185,7 @@ def test_a_watcher_that_meets_a_dead_actor_changes_nothing():
             mission.ledger()
 
     with start(TeamSim, actors=2, steps=1500) as mission:
-        mission.watch(Periodic(kill_and_look))
+        mission.watch(NowAndThen(kill_and_look))
         mission.advance()
         result = mission.result()
     assert (result.steps, result.wire.restarts) == (1500, 1)

@@ -20,7 +20,7 @@ _DRAFT = 4  # entries in `drafts` for one message: sender, receiver, kind and bo
 Cause = tuple[str, str, int]  # the values of CAUSE
 
 
-class Post(Stateful[Any]):
+class Dispatch(Stateful[Any]):
     stored = {"drafts": "drafts", "causes": "causes"}
 
     def __init__(self, team: Team, cast: np.ndarray, channel: Channel) -> None:
