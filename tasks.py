@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -45,6 +46,18 @@ def install(extra: str) -> None:
         mark.touch()
 
 
+def run_all_tests() -> None:
+    """The tests that need Ray mostly wait, so the others run beside them."""
+    on_ray = "ray or own_ray or browser"
+    with tempfile.TemporaryFile() as log:
+        others = [BIN / "pytest", "-m", f"not ({on_ray})"]
+        with subprocess.Popen(others, cwd=ROOT, stdout=log, stderr=log) as beside:
+            status = subprocess.call([BIN / "pytest", "-m", on_ray], cwd=ROOT)
+        log.seek(0)
+        sys.stdout.buffer.write(log.read())
+    sys.exit(status or beside.returncode)
+
+
 def main(task: str = "", *more: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"Teamwire needs Python 3.11 or later, not {sys.version.split()[0]}.")
@@ -54,6 +67,8 @@ def main(task: str = "", *more: str) -> None:
     install(extra)
     if task == "demo":
         (ROOT / "demo").mkdir(exist_ok=True)
+    if task == "test" and not more:
+        run_all_tests()
     for command in commands:
         program, *arguments = command.split()
         run(BIN / program, *arguments, *(more if command == commands[-1] else ()))
