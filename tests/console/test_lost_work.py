@@ -105,7 +105,9 @@ def test_a_failed_animation_leaves_the_verdict(capsys):
 
 
 def test_a_recording_that_finds_no_room_is_named_and_plays_so_far():
-    with pytest.raises(RunError, match=r"Cannot write m\.rec"), files_limited_to(4000):
+    workbench.run(Gossip, record="m.rec", **LARGE)
+    half = os.path.getsize("m.rec") // 2
+    with pytest.raises(RunError, match=r"Cannot write m\.rec"), files_limited_to(half):
         workbench.run(Gossip, record="m.rec", **LARGE)
     assert 0 < open_recording("m.rec").steps < 300 and os.listdir() == ["m.rec"]
 
