@@ -130,7 +130,9 @@ class AgentHost(Host[Any]):
         row = agent - self._range.start
         attributes = attributes_of(self.agents[row]).items()
         own = {
-            name: value for name, value in attributes if name not in {*Agent.__supplied__, "send"}
+            name: value
+            for name, value in attributes
+            if not (name in Agent.__supplied__ or callable(value))
         }
         failure = {"failed": True} if self.failed[row] else {}
         return {"position": self.agents[row].position} | failure | own

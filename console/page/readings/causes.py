@@ -16,7 +16,7 @@ from ....coordinator.records.trace_scans import equal
 from . import mail, words
 from .mail import Row
 
-MOST_LINKS, MOST_SHOWN, MOST_KIN, MOST_MISSED = 80, 24, 4, 6
+MOST_LINKS, MOST_SHOWN, MOST_KIN, MOST_MISSED = 80, 24, 4, 4
 MOST_READ_TOGETHER, MOST_ROWS = 3, 400
 LOOK_BACK_STEPS = 2000
 _DELIVERED, _LOST = pc.field("fate") == "delivered", pc.field("cause").is_valid()

@@ -93,8 +93,10 @@ class Launcher:
         return {"model": self.model_file} if kind.name in self._models else {}
 
     def scenario_names(self, kind: Kind) -> list[str]:
-        known = [*filter(None, [self.scenario]), *map(load_scenario, scenario_names())]
-        suitable = [each.source for each in known if self._is_for(each, kind)]
+        shipped = map(load_scenario, scenario_names())
+        suitable = [each.source for each in shipped if (each.simulation or "team") == kind.name]
+        if self.scenario and self._is_for(self.scenario, kind):
+            suitable.insert(0, self.scenario.source)
         return list(dict.fromkeys([*suitable, *self.folder.files(".toml", _SCENARIO_MARK)]))
 
     def scenario_at(self, name: str) -> Scenario:
