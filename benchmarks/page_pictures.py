@@ -46,7 +46,7 @@ class Film:
             due = step(self.page) + steps_a_frame
             forward.evaluate(f"it => {{ for (let n = {steps_a_frame}; n--; ) it.click() }}")
             wait_for_step(self.page, due)
-            self.shoot(130)
+            self.shoot(200)
 
     def click(self, target: Locator, x: float = 0.5, y: float = 0.5, hold: int = 500) -> None:
         target.wait_for()
@@ -77,7 +77,7 @@ def film_messages(film: Film) -> None:
     wait_until_ready(page)
     pause_when(page, "An event is logged", Event="served_twice")
     page.mouse.move(0, 0)
-    film.roll(30, 1)
+    film.roll(30, 2)
     button(page, "1,000").click()
     button(page, "Resume").click()
     page.get_by_text("Paused at step").wait_for()
@@ -92,7 +92,7 @@ def film_messages(film: Film) -> None:
 def film_team(film: Film) -> None:
     page = film.page
     wait_until_ready(page)
-    film.roll(5, 1)
+    film.roll(6, 2)
     film.click(button(page, "Hide"), hold=500)
     film.roll(84, 12)
     page.get_by_label("Limit", exact=True).fill("120")
@@ -110,13 +110,13 @@ def film_observation(film: Film) -> None:
     page, field = film.page, film.page.locator("canvas.field").first
     page.locator(".side-1 canvas").wait_for()
     wait_until_ready(page)
-    film.roll(30, 3)
+    film.roll(30, 6)
     film.click(button(page, "Steer all of subset 2").first, hold=400)
     page.get_by_text("Click where").wait_for()
     film.click(field, 0.75, 0.2, hold=400)
-    film.roll(21, 3)
+    film.roll(21, 7)
     page.screenshot(path=IMAGES / "control-room-observation.png")
-    film.roll(15, 3)
+    film.roll(15, 5)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def _joined(turns: list[Turn]) -> Turn:
     drifting = {
         name: v for turn in turns for name, v in turn.changes.items() if name not in changes
     }
-    label = "; ".join(turn.label for turn in turns)
+    label = "; ".join(dict.fromkeys(turn.label for turn in turns))
     return Turn(turns[0].step, label, changes | drifting, goal, tuple(drifting))
 
 
