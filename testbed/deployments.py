@@ -24,12 +24,19 @@ os.rename("{_STEP}.new", "{_STEP}")
 os.execvp("tail", ["tail", "-n", "+1", "-f", "{_STEP_LOG}"])
 """,
 }
+# Named as an external one, since Ray's wheel lacks the defaults that go with its own name.
+_PROVIDER = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
 _HEAD_ID = "f" * 51 + "00000"  # which Ray's provider of local nodes expects
 _ELASTIC = {
     "cluster_name": "testbed",
     "max_workers": 2,
     "idle_timeout_minutes": 5,
-    "provider": {"type": "fake_multinode", "gcs_address": ADDRESS, "head_node_id": _HEAD_ID}
+    "provider": {
+        "type": "external",
+        "module": _PROVIDER,
+        "gcs_address": ADDRESS,
+        "head_node_id": _HEAD_ID,
+    }
     | dict.fromkeys(("use_node_id_as_ip", "disable_node_updaters", "launch_multiple"), True),
     "head_node_type": "ray.head.default",
     "available_node_types": {
@@ -42,6 +49,18 @@ _ELASTIC = {
         },
     },
     "auth": {},
+    "file_mounts": {},
+    "cluster_synced_files": [],
+} | {
+    f"{stage}_commands": []
+    for stage in (
+        "initialization",
+        "setup",
+        "head_setup",
+        "worker_setup",
+        "head_start_ray",
+        "worker_start_ray",
+    )
 }
 
 
