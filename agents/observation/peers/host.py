@@ -17,7 +17,7 @@ from ..planners import planner_class
 from ..planners.planner import Roster, Views
 from ..subsets import orders
 from .pictures import Manners, Pictures, blank_pictures, foresee, hear, look_around, speak
-from .rules import Moment, Periodic, Rule, Surprise, take_turns
+from .rules import Situation, Periodic, Rule, Surprise, take_turns
 from .searching import redirect_idle
 from .tokens import format_of, token_type
 from .world import is_shown
@@ -111,8 +111,8 @@ class Peers(Host[ObservationConfig]):
             take_turns(self._turns, pictures.talked, step, manners)
         count = 0
         if may_talk:
-            moment = Moment(step, self.looked, pictures, self._turns, manners)
-            self.rule.choose(moment, self._chosen)
+            situation = Situation(step, self.looked, pictures, self._turns, manners)
+            self.rule.choose(situation, self._chosen)
             count = np.count_nonzero(self._chosen)
         messages = np.zeros(count, self._channels.sightings.record)
         tokens = np.zeros(count, self._token)

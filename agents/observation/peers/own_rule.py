@@ -12,7 +12,7 @@ from ...field.geometry import SENSING
 from ..config import ObservationConfig
 from ..own_code import OwnCode
 from .pictures import SEEN, Manners, predicted
-from .rules import Moment, Rule
+from .rules import Situation, Rule
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,15 @@ class OwnRule(Rule):
     def configure(self, config: ObservationConfig) -> None:
         self.config, self._run_configs = config, [config.for_planner(seed) for seed in self._seeds]
 
-    def choose(self, moment: Moment, chosen: np.ndarray) -> None:
-        step, pictures = moment.step, moment.pictures
-        seen = (pictures.news == SEEN) & moment.turns[:, None]
+    def choose(self, situation: Situation, chosen: np.ndarray) -> None:
+        step, pictures = situation.step, situation.pictures
+        seen = (pictures.news == SEEN) & situation.turns[:, None]
         heard = (pictures.news >= 0) & (pictures.known["hops"] > 0)
         for mind in np.flatnonzero((seen | heard).any(axis=1)).tolist():
             run, place = divmod(mind, len(self._agents))
             known, (positions, expected) = pictures.known[mind], np.empty((2, len(seen[mind]), 2))
-            _predict(positions, known, step, moment.manners)
-            _predict(expected, pictures.told[mind], step, moment.manners)
+            _predict(positions, known, step, situation.manners)
+            _predict(expected, pictures.told[mind], step, situation.manners)
             unknown = 0 * positions[:, :1]  # NaN where the position is
             news = News(
                 step=step,

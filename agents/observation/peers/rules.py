@@ -21,7 +21,7 @@ MEMBER_TOLERANCE = 0.25  # a member and what it sees, since its leader must plan
 TALKER_TOLERANCE = 0.6  # an observer that is sending a message anyway
 
 
-class Moment(NamedTuple):
+class Situation(NamedTuple):
     """What a rule chooses from. Arrays have a leading axis of minds."""
 
     step: int
@@ -36,18 +36,18 @@ class Rule(Stateful[ObservationConfig], ABC):
         self.configure(config)
 
     @abstractmethod
-    def choose(self, moment: Moment, chosen: np.ndarray) -> None:
+    def choose(self, situation: Situation, chosen: np.ndarray) -> None:
         """Mark, by mind and body, what is to be sent."""
 
 
 class Periodic(Rule):
-    def choose(self, moment: Moment, chosen: np.ndarray) -> None:
-        _all_news(moment, chosen)
+    def choose(self, situation: Situation, chosen: np.ndarray) -> None:
+        _all_news(situation, chosen)
 
 
 class Surprise(Rule):
-    def choose(self, moment: Moment, chosen: np.ndarray) -> None:
-        _surprises(moment, chosen)
+    def choose(self, situation: Situation, chosen: np.ndarray) -> None:
+        _surprises(situation, chosen)
 
 
 @one_signature
@@ -66,57 +66,59 @@ def take_turns(turns: np.ndarray, talked: np.ndarray, step: int, manners: Manner
 
 @one_signature
 @in_place_kernel
-def _all_news(moment: Moment, chosen: np.ndarray) -> None:
+def _all_news(situation: Situation, chosen: np.ndarray) -> None:
     """In its turn, itself and the targets it saw; at once, what it hears for the first time."""
-    manners = moment.manners
+    manners = situation.manners
     for mind in range(len(chosen)):
         own = manners.first + mind % manners.size
         for body in range(chosen.shape[1]):
             news, its_to_tell = (
-                moment.pictures.news[mind, body],
+                situation.pictures.news[mind, body],
                 body == own or body >= manners.field.observers,
             )
-            chosen[mind, body] = news >= 0 or (news == SEEN and its_to_tell and moment.turns[mind])
+            chosen[mind, body] = news >= 0 or (
+                news == SEEN and its_to_tell and situation.turns[mind]
+            )
 
 
 @one_signature
 @in_place_kernel
-def _surprises(moment: Moment, chosen: np.ndarray) -> None:
-    manners, pictures = moment.manners, moment.pictures
+def _surprises(situation: Situation, chosen: np.ndarray) -> None:
+    manners, pictures = situation.manners, situation.pictures
     for mind in range(len(chosen)):
         own = manners.first + mind % manners.size
         for body in range(chosen.shape[1]):
             news = pictures.news[mind, body]
-            if news == SEEN and body >= manners.field.observers and moment.turns[mind]:
-                chosen[mind, body] = _target_is_news(moment, mind, own, body)
+            if news == SEEN and body >= manners.field.observers and situation.turns[mind]:
+                chosen[mind, body] = _target_is_news(situation, mind, own, body)
             elif news >= 0 and pictures.known[mind, body].hops > 0:
-                chosen[mind, body] = _is_worth_relaying(moment, mind, own, body)
-        if moment.turns[mind]:
-            chosen[mind, own] = _own_place_is_news(moment, mind, own, chosen[mind])
+                chosen[mind, body] = _is_worth_relaying(situation, mind, own, body)
+        if situation.turns[mind]:
+            chosen[mind, own] = _own_place_is_news(situation, mind, own, chosen[mind])
 
 
 @inlined
-def _soon(moment: Moment) -> int:
+def _soon(situation: Situation) -> int:
     """A miss is judged one update ahead, since what is said must last until then."""
-    return moment.step + moment.manners.field.update_every
+    return situation.step + situation.manners.field.update_every
 
 
 @inlined
-def _miss(moment: Moment, mind: int, body: int) -> float:
+def _miss(situation: Situation, mind: int, body: int) -> float:
     """How far off those will soon be who predict from what was last said; infinite if nothing."""
-    pictures, soon = moment.pictures, _soon(moment)
-    x, y = predicted(pictures.known[mind, body], body, soon, moment.manners)
-    told_x, told_y = predicted(pictures.told[mind, body], body, soon, moment.manners)
+    pictures, soon = situation.pictures, _soon(situation)
+    x, y = predicted(pictures.known[mind, body], body, soon, situation.manners)
+    told_x, told_y = predicted(pictures.told[mind, body], body, soon, situation.manners)
     return np.inf if math.isnan(told_x) else math.sqrt(squared(x - told_x, y - told_y))
 
 
 @inlined
-def _to_nearest_teammate(moment: Moment, mind: int, own: int, x: float, y: float) -> float:
+def _to_nearest_teammate(situation: Situation, mind: int, own: int, x: float, y: float) -> float:
     """In sensor ranges."""
-    manners, least = moment.manners, np.inf
+    manners, least = situation.manners, np.inf
     for other in range(manners.field.observers):
         other_x, other_y = predicted(
-            moment.pictures.known[mind, other], other, moment.step, manners
+            situation.pictures.known[mind, other], other, situation.step, manners
         )
         apart = squared(other_x - x, other_y - y)
         least = apart if other != own and apart < least else least
@@ -124,10 +126,10 @@ def _to_nearest_teammate(moment: Moment, mind: int, own: int, x: float, y: float
 
 
 @inlined
-def _target_is_news(moment: Moment, mind: int, own: int, body: int) -> bool:
-    manners, known, soon = moment.manners, moment.pictures.known[mind], _soon(moment)
-    miss, place = _miss(moment, mind, body), predicted(known[body], body, soon, manners)
-    was_ward = moment.pictures.told[mind, body].watcher == own and miss < np.inf
+def _target_is_news(situation: Situation, mind: int, own: int, body: int) -> bool:
+    manners, known, soon = situation.manners, situation.pictures.known[mind], _soon(situation)
+    miss, place = _miss(situation, mind, body), predicted(known[body], body, soon, manners)
+    was_ward = situation.pictures.told[mind, body].watcher == own and miss < np.inf
     dropped = was_ward and known[body].watcher != own  # and the others think that it is watched
     if own % manners.subset_size:
         return dropped or miss > MEMBER_TOLERANCE * manners.tolerance
@@ -139,14 +141,14 @@ def _target_is_news(moment: Moment, mind: int, own: int, body: int) -> bool:
         wrong = miss > manners.tolerance
     if not wrong:
         return False
-    nearest = _to_nearest_teammate(moment, mind, own, place[0], place[1])
+    nearest = _to_nearest_teammate(situation, mind, own, place[0], place[1])
     return nearest < CONCERN and (was_ward or nearest > 1)  # or else that teammate sees it too
 
 
 @inlined
-def _own_place_is_news(moment: Moment, mind: int, own: int, chosen: np.ndarray) -> bool:
-    manners, soon = moment.manners, _soon(moment)
-    known, told = moment.pictures.known[mind], moment.pictures.told[mind]
+def _own_place_is_news(situation: Situation, mind: int, own: int, chosen: np.ndarray) -> bool:
+    manners, soon = situation.manners, _soon(situation)
+    known, told = situation.pictures.known[mind], situation.pictures.told[mind]
     sum_x, sum_y, wards, talks = 0.0, 0.0, 0.0, False
     for body in range(manners.field.observers, len(chosen)):
         said, talks = known[body] if chosen[body] else told[body], talks or chosen[body]
@@ -166,12 +168,12 @@ def _own_place_is_news(moment: Moment, mind: int, own: int, chosen: np.ndarray) 
 
 
 @inlined
-def _is_worth_relaying(moment: Moment, mind: int, own: int, body: int) -> bool:
+def _is_worth_relaying(situation: Situation, mind: int, own: int, body: int) -> bool:
     """If it is a surprise, and concerns a teammate that can hear this one but not its sender."""
-    manners, known, step = moment.manners, moment.pictures.known[mind], moment.step
-    if _miss(moment, mind, body) <= manners.tolerance:
+    manners, known, step = situation.manners, situation.pictures.known[mind], situation.step
+    if _miss(situation, mind, body) <= manners.tolerance:
         return False
-    sender, earshot = whole(moment.pictures.news[mind, body]), moment.pictures.earshot[mind]
+    sender, earshot = whole(situation.pictures.news[mind, body]), situation.pictures.earshot[mind]
     place, here = (known[body].x, known[body].y), (known[own].x, known[own].y)
     source = predicted(known[sender], sender, step, manners)
     source = place if math.isnan(source[0]) else source

@@ -78,7 +78,7 @@ class Memory(NamedTuple):
     paths: np.ndarray  # (subset size, times, 2); NaN before the first plan
 
 
-class Room(NamedTuple):
+class Scratch(NamedTuple):
     """Room to work in."""
 
     outlook: Outlook
@@ -118,7 +118,7 @@ class Forecast(Planner):
         rows = config.targets + len(patches.is_open)
         outlook = empty_outlook(self._field, rows, TIMES)
         cells = outlook.targets.columns * outlook.targets.rows
-        self._room = Room(
+        self._scratch = Scratch(
             outlook=outlook,
             search=empty_search(rows),
             schedule=Schedule(np.zeros(TIMES), *np.zeros((2, TIMES), F)),
@@ -153,47 +153,47 @@ class Forecast(Planner):
 
     def plan(self, views: Views) -> np.ndarray:
         destinations = np.empty((len(views.roster.members), 2))
-        _plan(destinations, views, self._setting, self.memory, self._room)
+        _plan(destinations, views, self._setting, self.memory, self._scratch)
         return destinations
 
 
 @one_signature
 @in_place_kernel
 def _plan(
-    destinations: np.ndarray, views: Views, setting: Setting, memory: Memory, room: Room
+    destinations: np.ndarray, views: Views, setting: Setting, memory: Memory, scratch: Scratch
 ) -> None:
     roster, field = views.roster, setting.field
     for view in range(len(roster.leaders)):
         observers = views.positions[roster.shown[view], : field.observers]
         if is_new_snapshot(roster, view):
-            fill(room.team.observers, observers)
+            fill(scratch.team.observers, observers)
         first, stop = roster.starts[view], roster.starts[view + 1]
         members, leader = roster.members[first:stop], roster.leaders[view]
         mind, taken = roster.minds[view], roster.taken[view]
         elapsed, lag = taken - memory.taken[mind], views.step + setting.latency - taken
-        motion, count = _foresee(views, view, members, (elapsed, lag), setting, memory, room)
+        motion, count = _foresee(views, view, members, (elapsed, lag), setting, memory, scratch)
         memory.taken[mind] = taken
         if len(members) < field.observers:
-            _guess_goals(room, observers, members, count, field)
+            _guess_goals(scratch, observers, members, count, field)
             trust = PEER_TRUST if views.sightings.shape[1] else TRUST
-            _count_on_others(room, observers, lag, trust, setting)
+            _count_on_others(scratch, observers, lag, trust, setting)
 
         paths, draws = memory.paths[mind], stream(roster.seeds[view], taken, leader, PLANNING)
         for place in range(len(members)):
-            path, start = paths[members[place] - leader], room.starts[place]
+            path, start = paths[members[place] - leader], scratch.starts[place]
             _coast(start, observers[members[place]], path, F(lag * field.observer_speed))
-            carry_forward(path, start, room.schedule, elapsed)
-            _commit(room, members[place], path, setting.walls)
+            carry_forward(path, start, scratch.schedule, elapsed)
+            _commit(scratch, members[place], path, setting.walls)
         for turn in range(SWEEPS * len(members)):
             place = turn % len(members)
-            member, start = members[place], room.starts[place]
+            member, start = members[place], scratch.starts[place]
             path = paths[member - leader]
             if len(members) > 1 or turn == 0:  # a lone member's prizes stay the same
-                add_cover(room.outlook, path, F(-1), setting.walls)
-                list_prizes(room.search, room.outlook, room.schedule, start)
-            _improve(path, member, start, room, setting, motion, absorb(draws, turn))
+                add_cover(scratch.outlook, path, F(-1), setting.walls)
+                list_prizes(scratch.search, scratch.outlook, scratch.schedule, start)
+            _improve(path, member, start, scratch, setting, motion, absorb(draws, turn))
             if len(members) > 1:
-                _commit(room, member, path, setting.walls)
+                _commit(scratch, member, path, setting.walls)
         for place in range(len(members)):
             end = paths[members[place] - leader, DESTINATION]
             destinations[first + place, 0] = min(max(end[0], 0.0), field.width)
@@ -208,13 +208,13 @@ def _foresee(
     times: tuple[int, int],
     setting: Setting,
     memory: Memory,
-    room: Room,
+    scratch: Scratch,
 ) -> tuple[Motion, int]:
     """Learn from a view, and fill in the schedule and the outlook. Count the outlook's slots."""
     roster, field, senses, patches = views.roster, setting.field, setting.senses, setting.patches
     (elapsed, lag), row, taken = times, roster.minds[view], roster.taken[view]
     mind = Mind(memory.tracks[row], memory.habits[row], memory.haunts[row], memory.neglect[row])
-    snapshot, outlook, focus = views.positions[roster.shown[view]], room.outlook, room.focus
+    snapshot, outlook, focus = views.positions[roster.shown[view]], scratch.outlook, scratch.focus
     observers, targets = snapshot[: field.observers], snapshot[field.observers :]
     among_peers = views.sightings.shape[1] > 0
     sightings = views.sightings[row * among_peers, field.observers :]
@@ -224,8 +224,8 @@ def _foresee(
     motion, tracked = read_habits(mind, outlook, senses, field), head_count(mind)
     comes_and_goes = motion.vanishing > 0
     present = max(tracked, 1.0) if comes_and_goes else field.targets
-    _fill_schedule(room.schedule, setting, motion, present)
-    reach = field.observer_speed * (room.schedule.times[-1] + lag) + field.sensor_range
+    _fill_schedule(scratch.schedule, setting, motion, present)
+    reach = field.observer_speed * (scratch.schedule.times[-1] + lag) + field.sensor_range
     choose_targets(focus, outlook.targets, mind, observers, members, reach)
     if senses.searches:
         note_looks(mind, observers, motion.speed * elapsed, senses, patches)
@@ -234,11 +234,11 @@ def _foresee(
         unknown = missing, present * comes_and_goes
         choose_patches(focus, mind, patches, observers, members, unknown, reach)
     count = read_legs(outlook, focus, mind, patches, taken, field, motion)
-    team = room.team.observers
+    team = scratch.team.observers
     weigh_tracks(outlook, count, mind, team, looked, senses, field, motion, setting.walls)
     for slot in range(count if lag else 0):
         play(outlook, slot, F(lag))
-    look_ahead(outlook, room.schedule.times, count, field, motion, setting.walls)
+    look_ahead(outlook, scratch.schedule.times, count, field, motion, setting.walls)
     return motion, count
 
 
@@ -268,31 +268,33 @@ def _improve(
     path: np.ndarray,
     member: int,
     start: np.ndarray,
-    room: Room,
+    scratch: Scratch,
     setting: Setting,
     motion: Motion,
     draws: Any,
 ) -> None:
     """Replace the path by the best of some rounds of trials."""
-    search, field = room.search, setting.field
+    search, field = scratch.search, setting.field
     for attempt in range(ROUNDS):
         draw_trials(search, F(LONGEST_SHIFT * field.sensor_range), absorb(draws, attempt))
-        lay_out_trials(search, path, start, room.schedule, setting.walls)
+        lay_out_trials(search, path, start, scratch.schedule, setting.walls)
         if motion.flight:
             own = member, start[0], start[1]
-            score_herding(search, room.outlook, room.schedule, room.team, own, field, motion)
+            score_herding(
+                search, scratch.outlook, scratch.schedule, scratch.team, own, field, motion
+            )
         else:
             score_prizes(search, setting.walls)
         take_best(search, path)
 
 
 @inlined
-def _commit(room: Room, member: int, path: np.ndarray, walls: Walls) -> None:
+def _commit(scratch: Scratch, member: int, path: np.ndarray, walls: Walls) -> None:
     """Let the other members count on this path."""
-    add_cover(room.outlook, path, F(1), walls)
+    add_cover(scratch.outlook, path, F(1), walls)
     for time in range(TIMES):
-        room.team.paths[member, time, 0] = path[time, 0]
-        room.team.paths[member, time, 1] = path[time, 1]
+        scratch.team.paths[member, time, 0] = path[time, 0]
+        scratch.team.paths[member, time, 1] = path[time, 1]
 
 
 @inlined
@@ -307,10 +309,15 @@ def _coast(start: np.ndarray, place: np.ndarray, path: np.ndarray, distance: Any
 
 @inlined
 def _guess_goals(
-    room: Room, observers: np.ndarray, members: np.ndarray, count: int, field: Field
+    scratch: Scratch, observers: np.ndarray, members: np.ndarray, count: int, field: Field
 ) -> None:
     """Add up the forecasts of the targets nearest to each other observer, the far ones lightly."""
-    outlook, grid, sums, weights = room.outlook, room.team.observers, room.team.paths, room.weights
+    outlook, grid, sums, weights = (
+        scratch.outlook,
+        scratch.team.observers,
+        scratch.team.paths,
+        scratch.weights,
+    )
     for observer in range(len(observers)):
         weights[observer] = 0
     for slot in range(count):
@@ -331,18 +338,18 @@ def _guess_goals(
 
 @inlined
 def _count_on_others(
-    room: Room, observers: np.ndarray, lag: int, trust: float, setting: Setting
+    scratch: Scratch, observers: np.ndarray, lag: int, trust: float, setting: Setting
 ) -> None:
     """Expect each observer with a goal to head for it."""
     speed = OTHERS_SPEED * setting.field.observer_speed
     for observer in range(len(observers)):
-        path, weight = room.team.paths[observer], room.weights[observer]
+        path, weight = scratch.team.paths[observer], scratch.weights[observer]
         if weight > 0:
             x, y = F(observers[observer, 0]), F(observers[observer, 1])
             for time in range(TIMES):
                 goal_x, goal_y = path[time, 0] / weight, path[time, 1] / weight
-                stride = F(speed * (room.schedule.times[time] + lag))
+                stride = F(speed * (scratch.schedule.times[time] + lag))
                 path[time, 0], path[time, 1] = toward(x, y, goal_x, goal_y, stride)
-            add_cover(room.outlook, path, F(trust), setting.walls)
+            add_cover(scratch.outlook, path, F(trust), setting.walls)
         else:
             path[DESTINATION, 0] = np.nan
