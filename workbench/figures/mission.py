@@ -8,7 +8,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...agents.hosting.world import MISSION_TIME, TeamWorld
+from ...agents.hosting.world import MISSION_TIME, AgentWorld
 from ...coordinator.engine.result import Result
 from ...coordinator.formats.files import PathLike
 from .agents import draw_agents, panels_beside_a_field
@@ -33,7 +33,7 @@ def figure_of(result: Result) -> Figure:
 
 def _draw_measures(result: Result) -> Figure:
     measures, series = result.simulation.measures, result.world.series(0, result.steps)
-    has_field = isinstance(result.world, TeamWorld)
+    has_field = isinstance(result.world, AgentWorld)
     series.pop(MISSION_TIME if has_field else "", None)  # it only counts the steps
     grid = panels_beside_a_field if has_field else functools.partial(panel_grid, most_columns=3)
     with grid(len(series) + 2, size=(4.0, 2.9)) as (figure, axes):
@@ -66,7 +66,7 @@ def _draw_kinds(axis: Any, result: Result) -> None:
 
 def _draw_pairs(axis: Any, result: Result) -> None:
     pairs, group = result.ledger.pairs, 2**result.ledger.pair_shift
-    if isinstance(result.world, TeamWorld) and group == 1:  # its world has no messages
+    if isinstance(result.world, AgentWorld) and group == 1:  # its world has no messages
         pairs = pairs[: result.simulation.agents, : result.simulation.agents]
     edge = len(pairs) * group - 0.5
     image = axis.imshow(
@@ -76,7 +76,7 @@ def _draw_pairs(axis: Any, result: Result) -> None:
         extent=(-0.5, edge, edge, -0.5),
         interpolation="nearest",
     )
-    broadcasts = isinstance(result.world, TeamWorld) and group == 1 and pairs.diagonal().any()
+    broadcasts = isinstance(result.world, AgentWorld) and group == 1 and pairs.diagonal().any()
     receiver = "Receiver" + "; a broadcast is on the diagonal" * bool(broadcasts)
     axis.set(title="Who talked to whom", xlabel=receiver, ylabel="Sender")
     axis.grid(False)

@@ -17,7 +17,7 @@ from ..planners import planner_class
 from ..planners.planner import Roster, Views
 from ..subsets import orders
 from .pictures import Manners, Pictures, blank_pictures, foresee, hear, look_around, speak
-from .rules import Situation, Periodic, Rule, Surprise, take_turns
+from .rules import Periodic, Rule, Situation, Surprise, take_turns
 from .searching import redirect_idle
 from .tokens import format_of, token_type
 from .world import is_shown

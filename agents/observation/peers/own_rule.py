@@ -12,7 +12,7 @@ from ...field.geometry import SENSING
 from ..config import ObservationConfig
 from ..own_code import OwnCode
 from .pictures import SEEN, Manners, predicted
-from .rules import Situation, Rule
+from .rules import Rule, Situation
 
 
 @dataclass(frozen=True)
