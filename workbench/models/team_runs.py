@@ -26,7 +26,7 @@ WIDER_RANGES: dict[str, Any] = {
     "retries": (0, 3),
     "routing": ("random", "informed"),
 }
-RANGES = {name: DECLARED[name].sample for name in PAPER_INPUTS} | WIDER_RANGES
+RANGES: dict[str, Any] = {name: DECLARED[name].sample for name in PAPER_INPUTS} | WIDER_RANGES
 PAPER_OUTPUTS = list(TeamSim.measures)
 OUTPUTS = [*PAPER_OUTPUTS, TRAFFIC_OUTPUT]
 SMALL_TEAM = 50  # the paper's model fitted poorly below this many members
