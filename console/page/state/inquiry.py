@@ -64,7 +64,7 @@ class Inquiry:
         team = [name for name, each in ordered.items() if each.changes == "team"]
         # Runs can also try what is fixed for a mission.
         searchable = [n for n, p in ordered.items() if p.changes == "fixed" and p.group == "Model"]
-        changeable = [name for name in model.inputs if name in team] if model else team
+        changeable = [name for name in model.inputs if name in team] if model else [*team]
         changeable += [name for name in searchable if name not in changeable and not model]
         outputs = list(model.outputs) if model else [*measures, "bytes"]
         if not self.form or (self.form.outputs, self.form.changeable) != (outputs, changeable):
