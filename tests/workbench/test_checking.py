@@ -61,7 +61,7 @@ def test_a_failed_check_exits_1(tmp_path, capsys):
 @pytest.mark.ray
 def test_a_simulation_in_a_file_that_workers_lack_runs_on_actors_and_in_sweeps(tmp_path):
     code = edited(tmp_path)
-    assert [finding.passed for finding in check(code)] == [True] * 5
+    assert [finding.passed for finding in check(code)] == [True] * 6
     summary = sweep({"simulation": code, "runs": 2, "grid": {"loss": [0, 10]}}, tmp_path / "out")
     assert (summary.ran, summary.failed) == (4, 0)
 

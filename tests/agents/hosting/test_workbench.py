@@ -45,8 +45,14 @@ def test_a_sweep_feeds_a_model_that_configures_it(code, tmp_path):
     row = open_results(tmp_path / "runs").table().to_pylist()[7]
     single = run(code, rate=row["rate"], seed=row["seed"], **INLINE)
     assert (single.digest, single.traffic.bytes) == (row["digest"], row["bytes_hello"])
-    train(tmp_path / "runs", out=(model := tmp_path / "chatter.model"), generations=1, population=4)
-    chosen = configure(model=model, minimize="bytes", require=["heard>=19"])
+    train(
+        tmp_path / "runs",
+        out=(model := tmp_path / "chatter.model"),
+        generations=1,
+        population=4,
+        **INLINE,
+    )
+    chosen = configure(model=model, minimize="bytes", require=["heard>=19"], simulate=False)
     assert 40 < chosen.config["rate"] < 70
 
 

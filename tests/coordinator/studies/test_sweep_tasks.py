@@ -108,7 +108,7 @@ def test_a_module_beside_a_simulation_reaches_the_workers(tmp_path):
 
 @pytest.mark.ray
 def test_a_module_that_workers_lack_is_named(tmp_path, monkeypatch):
-    (library := tmp_path / "library").mkdir()
+    (library := tmp_path / "site-packages").mkdir()
     shutil.copy(dice.__file__, library / "only_here.py")
     monkeypatch.syspath_prepend(library)
     (tmp_path / "mine.py").write_text("from only_here import Dice\nclass Mine(Dice): pass")
