@@ -140,16 +140,30 @@ class Launcher:
             )
         return offered[name.lower()] if name else next(iter(self.simulations))
 
+    def _is_ambiguous(self, name: str) -> bool:
+        declared = [kind.Config.parameters().get(name) for kind in self.simulations.values()]
+        return len({each.help for each in declared if each}) > 1
+
     def _shared_out(self, inputs: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         """Each simulation's share of the inputs, checked and loaded."""
         known = {name for kind in self.simulations.values() for name in kind.Config.parameters()}
         if unknown := [name for name in inputs if name not in known]:
             hint = suggest(unknown[0], sorted(known))
             raise InputError(f"There is no input `{unknown[0]}`. {hint}")
-        shares = {}
+        shares, refusals = {}, {}
         for kind in self.simulations.values():
             own = {n: value for n, value in inputs.items() if n in kind.Config.parameters()}
-            config = kind.Config.parse(own)
+            try:
+                config = kind.Config.parse(own)
+            except InputError as error:
+                # One name may mean two things, as `ttl` does. It is for whichever takes it.
+                if not (others := [n for n in error.about if n in own and self._is_ambiguous(n)]):
+                    raise
+                refusals[others[0]] = error
+                del own[others[0]]
+                config = kind.Config.parse(own)
             kind(config).check(config)
             shares[kind.name] = {name: getattr(config, name) for name in own}
+        if untaken := [n for n in refusals if not any(n in share for share in shares.values())]:
+            raise refusals[untaken[0]]
         return shares
