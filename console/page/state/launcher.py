@@ -159,7 +159,7 @@ class Launcher:
                 # One name may mean two things, as `ttl` does. It is for whichever takes it.
                 if not (others := [n for n in error.about if n in own and self._is_ambiguous(n)]):
                     raise
-                refusals[others[0]] = error
+                refusals.setdefault(others[0], error)
                 del own[others[0]]
                 config = kind.Config.parse(own)
             kind(config).check(config)

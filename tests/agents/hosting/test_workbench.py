@@ -62,7 +62,7 @@ def test_a_scenario_is_recorded_verified_and_drawn(code, tmp_path):
     result = run(code, scenario=scenario, record=str(tmp_path / "m.rec"), **INLINE)
     assert result.series["heard"][-1] == result.series["heard"][11]
     played = replay(
-        tmp_path / "m.rec", verify=True, simulation=code, out=tmp_path / "m.gif", frames=3
+        tmp_path / "m.rec", verify=True, simulation=code, out=tmp_path / "m.gif", frames=3, **INLINE
     )
     assert played.verification.matches and (tmp_path / "m.gif").exists()
     scene = played.recording.scene(5)
