@@ -16,15 +16,6 @@ MAP = "..#.\n.##.\n....\n"
 CSV_MAP = "0,0,1,0\n0,1,1,0\n0,0,0,0\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text):
-        (tmp_path / "file").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / "file"
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [

@@ -24,15 +24,6 @@ MOVINGAI = HEADER + ".G@S\n.TW.\nO...\n"
 COURTYARD = ".......\n.#####.\n.#...#.\n.#####.\n.......\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text):
-        (tmp_path / "file").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / "file"
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [
